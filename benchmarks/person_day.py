@@ -1,0 +1,97 @@
+"""A person-day of 50 Hz six-axis CSV to stored, validated high-level contexts, against TSFEL's features alone.
+
+    python benchmarks/person_day.py HAPT_FOLDER [--hours 24] [--model paper]
+
+The day is HAPT's recordings of users 21 to 25, repeated, and the model is trained on the others beforehand.
+Our time is that of two fresh processes, `ingest` and `infer`. TSFEL is handed windows that are already in memory.
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import tsfel
+
+from situgraph import Study, simulation
+from situgraph.ingestion import save_frame
+
+START = pd.Timestamp("2024-05-06", tz="UTC")
+COLUMNS = [f"{sensor}_{axis}" for sensor in ("acc", "gyro") for axis in "xyz"]
+PUBLISHED_KINDS = {
+    "Mean", "Zero crossing rate", "Max", "Min", "Standard deviation", "Median", "Interquartile range",
+    "Peak to peak distance", "MFCC",
+}  # fmt: skip
+PLACES = {"Home": (52.50, 13.40), "Office": (52.52, 13.39), "Gym": (52.51, 13.42)}
+
+
+def compose(hapt: Path, folder: Path, hours: float) -> np.ndarray:
+    recordings = [
+        np.hstack([np.loadtxt(acc) * 9.80665, np.loadtxt(acc.with_name(acc.name.replace("acc", "gyro")))])
+        for acc in sorted(hapt.rglob("acc_*_user2[1-5].txt"))
+    ]
+    samples = np.resize(np.concatenate(recordings), (round(hours * 3600 * 50), 6)).round(5)
+    table = pd.DataFrame(samples, columns=COLUMNS)
+    table.insert(0, "time", int(START.timestamp()) * 1000 + 20 * np.arange(len(table)))
+    save_frame(table, folder / "motion.csv")
+    stays = [(PLACES[name], hours * 900) for name in ("Home", "Office", "Gym", "Home")]
+    save_frame(simulation.track(START, stays, interval_s=60), folder / "track.csv")
+    rows = "".join(f"{name},{lat},{lon},80\n" for name, (lat, lon) in PLACES.items())
+    (folder / "places.csv").write_text("label,latitude,longitude,radius_m\n" + rows)
+    return samples
+
+
+def ours(hapt: Path, folder: Path, model: str | None) -> float:
+    store = folder / "store"
+    with Study(folder / "training") as study:
+        study.ingest(*(path for path in hapt.rglob("acc_*.txt") if int(path.stem[-2:]) <= 20))
+        study.train("inertial-activity", model=model)
+        study.infer()
+    (folder / "training").rename(store)
+    files = [folder / name for name in ("motion.csv", "track.csv", "places.csv")]
+    total = 0.0
+    for command in (["ingest", *files, "--participant", "p01"], ["infer"]):
+        began = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "situgraph", *command, "--store", store], check=True)
+        total += (taken := time.perf_counter() - began)
+        print(f"  {command[0]}: {taken:.1f} s")
+    size = sum(path.stat().st_size for path in store.rglob("*"))
+    print(f"  store {size / 1e6:.0f} MB, CSV {files[0].stat().st_size / 1e6:.0f} MB")
+    return total
+
+
+def peer(samples: np.ndarray, jobs: int | None) -> float:
+    settings = {
+        domain: {name: feature for name, feature in features.items() if name in PUBLISHED_KINDS}
+        for domain, features in tsfel.get_features_by_domain().items()
+    }
+    windows = [pd.DataFrame(window, columns=COLUMNS) for window in samples.reshape(-1, 150, 6)]
+    began = time.perf_counter()
+    features = tsfel.time_series_features_extractor(settings, windows, fs=50, n_jobs=jobs, verbose=0)
+    taken = time.perf_counter() - began
+    print(f"TSFEL, {'all cores' if jobs else 'one core'}: {taken:.1f} s for {features.shape} features")
+    return taken
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("hapt", type=Path)
+    parser.add_argument("--hours", type=float, default=24)
+    parser.add_argument("--model")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    with TemporaryDirectory() as scratch:
+        samples = compose(arguments.hapt, Path(scratch), arguments.hours)
+        taken = ours(arguments.hapt, Path(scratch), arguments.model)
+    print(f"situgraph: {taken:.1f} s for {len(samples):,} rows")
+    single, parallel = peer(samples, None), peer(samples, -1)
+    print(f"{single / taken:.1f} times faster than TSFEL on one core, {parallel / taken:.1f} times on all cores")
+
+
+if __name__ == "__main__":
+    main()

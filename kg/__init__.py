@@ -1,0 +1,1 @@
+"""The knowledge graph: store, validation, ontology, reasoning, timelines and exchange."""

@@ -1,0 +1,64 @@
+"""The record of what inference still has to look at. It is written in the same transaction as the data."""
+
+from collections.abc import Iterable
+
+from situgraph.kg import times
+from situgraph.kg.change import Change
+from situgraph.kg.store import Graph
+from situgraph.kg.terms import local_name, node, person, text
+from situgraph.kg.times import DAY, Span
+
+
+def announce(change: Change, participant: str, kind: str, spans: Iterable[Span]) -> None:
+    for span in times.coalesce(spans, bridge=DAY):
+        start, end = times.literals(span)
+        change.put(
+            node("arrival", participant, local_name(kind), *span),
+            f"a sg:Arrival ; sg:participant {person(participant)} ; sg:kind {kind} ; "
+            f"sg:hasStartTime {start} ; sg:hasEndTime {end}",
+        )
+    change.mention(person(participant))
+
+
+def occupied(graph: Graph, participant: str, owner: str, index: str) -> list[Span]:
+    """Spans that cover every hour in which the participant has nodes under an hour index."""
+    rows = graph.rows("internal/hours", person=person(participant), owner=owner, index=index)
+    return times.coalesce((times.hour_span(hour) for (hour,) in rows), bridge=DAY)
+
+
+def kinds_of_window(graph: Graph, participant: str) -> set[str]:
+    return {str(quad.object) for quad in graph.facts(person(participant), "sg:recorded")}
+
+
+class Checkpoints:
+    """For each stage of one participant's inference, the model, map or definitions that it last ran with."""
+
+    def __init__(self, graph: Graph, participant: str) -> None:
+        self.graph = graph
+        self.participant = participant
+        self._reached: dict[str, str] = {}
+
+    def basis(self, stage: str) -> object:
+        return self.graph.value(node("checkpoint", self.participant, stage), "sg:basis")
+
+    def outdated(self, stage: str, basis: str) -> bool:
+        """Whether the stage must run over all of the participant's data."""
+        iri = node("checkpoint", self.participant, stage)
+        if self.basis(stage) == basis:
+            return False
+        # If this run is cut short, the results rest on neither basis.
+        change = Change(self.graph)
+        change.drop([iri])
+        change.commit()
+        self._reached[iri] = basis
+        return True
+
+    def settle(self, arrivals: Iterable[str]) -> None:
+        """Record that all stages have run, and that these arrivals are dealt with."""
+        change = Change(self.graph)
+        change.drop(arrivals)
+        owner = person(self.participant)
+        for iri, basis in self._reached.items():
+            change.put(iri, f"a sg:Checkpoint ; sg:participant {owner} ; sg:basis {text(basis)}")
+        change.mention(owner)
+        change.commit()

@@ -1,0 +1,127 @@
+"""The way to write: gather descriptions, validate them all, then store the difference."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+import pyoxigraph as ox
+
+from situgraph.kg.errors import InputError, StoreError
+from situgraph.kg.store import Graph
+from situgraph.kg.terms import PREFIXES, PROLOGUE
+from situgraph.kg.validation import Violation, violations
+
+# Oxigraph's bulk loader is twice as fast as a transaction, but costs a set of files for each call.
+_BULK_FROM_NODES = 2_000
+_PIECE_CHARACTERS = 24_000_000
+_LINK_FACTS = ("rdf:type", "sg:category")
+
+
+class ShapeError(InputError):
+    """A write breaks the SHACL shapes, and none of it was stored."""
+
+
+class Change:
+    """Descriptions to store together. A description is a Turtle predicate-object list about one node."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.origins: dict[str, str] = {}  # Where in a file a node came from, for messages.
+        self._descriptions: dict[str, str] = {}
+        self._superseded: set[str] = set()
+        self._mentioned: set[str] = set()
+
+    def put(self, node: str, description: str) -> None:
+        """Make this all that the graph says about a node."""
+        self.replace([node], {node: description})
+
+    def amend(self, node: str, values: Mapping[str, str | None]) -> None:
+        """Set some properties of a stored node, or remove them with `None`, and keep the others."""
+        changed = {quad for predicate in values for quad in self.graph.facts(node, predicate)}
+        kept = [f"{quad.predicate} {quad.object}" for quad in self.graph.facts(node) if quad not in changed]
+        self.put(node, " ; ".join(kept + [f"{key} {term}" for key, term in values.items() if term is not None]))
+
+    def replace(self, old: Iterable[str], new: Mapping[str, str]) -> None:
+        """Let `new` take the place of `old`, which must name every node of `new` that is already stored."""
+        self._superseded.update(old)
+        self._descriptions.update(new)
+
+    def drop(self, nodes: Iterable[str]) -> None:
+        self._superseded.update(nodes)
+
+    def mention(self, *nodes: str) -> None:
+        """Name stored nodes that the descriptions link to, so that the shapes can see what they are."""
+        self._mentioned.update(nodes)
+
+    @property
+    def is_large(self) -> bool:
+        return len(self._descriptions.keys() - self._superseded) >= _BULK_FROM_NODES
+
+    def commit(self, *, piecewise: bool = False) -> bool:
+        """Validate everything, then write it in one transaction. Returns whether the graph changed.
+
+        With `piecewise`, the new nodes of a large change follow the transaction in bulk, each node whole.
+        A crash can then leave some of them out, so the caller must be able to finish on a second run.
+        """
+        nodes = list(self._descriptions)
+        bulk = [node for node in nodes if node not in self._superseded] if piecewise and self.is_large else []
+        removed, added = self._difference([n for n in nodes if n in self._superseded] if bulk else nodes)
+        if not (removed or added or bulk):
+            return False
+        with ThreadPoolExecutor(2) as pool:
+            found = [one for batch in pool.map(self._violations, self._pieces(nodes)) for one in batch]
+            if found:
+                raise ShapeError(self._explain(found))
+            try:
+                self._write(removed, added)
+                list(pool.map(self._load, self._pieces(bulk)))
+            except OSError as error:
+                raise StoreError(f"The store cannot be written: {error}. Cure that, and run this again.") from None
+        return True
+
+    def _difference(self, nodes: list[str]) -> tuple[set[ox.Quad], set[ox.Quad]]:
+        stored = {quad for node in self._superseded for quad in self.graph.facts(node)}
+        # Oxigraph normalizes literals, so they are compared in the form that a store gives them.
+        scratch = ox.Store()
+        scratch.load(self._turtle(nodes), ox.RdfFormat.TURTLE)
+        wanted = set(scratch)
+        return stored - wanted, wanted - stored
+
+    def _write(self, removed: set[ox.Quad], added: set[ox.Quad]) -> None:
+        if not removed:
+            self.graph.store.extend(added)
+            return
+        old, new = ("".join(f"{quad.triple} .\n" for quad in quads) for quads in (removed, added))
+        self.graph.store.update(f"DELETE DATA {{ {old} }} ; INSERT DATA {{ {new} }}", prefixes=PREFIXES)
+
+    def _load(self, nodes: list[str]) -> None:
+        # The text has just been parsed strictly, for validation.
+        self.graph.store.bulk_load(self._turtle(nodes), ox.RdfFormat.TURTLE, lenient=True)
+
+    def _turtle(self, nodes: Iterable[str]) -> str:
+        return "".join([PROLOGUE, *(f"{node} {self._descriptions[node]} .\n" for node in nodes)])
+
+    def _pieces(self, nodes: list[str]) -> Iterator[list[str]]:
+        size, first = 0, 0
+        for position, node in enumerate(nodes, 1):
+            size += len(self._descriptions[node])
+            if size >= _PIECE_CHARACTERS or position == len(nodes):
+                yield nodes[first:position]
+                size, first = 0, position
+
+    def _violations(self, nodes: list[str]) -> list[Violation]:
+        own = set(nodes)
+        outside = self._mentioned - own
+        stored = outside - self._descriptions.keys() - self._superseded
+        links = (quad for node in stored for edge in _LINK_FACTS for quad in self.graph.facts(node, edge))
+        turtle = self._turtle([*nodes, *(outside & self._descriptions.keys())])
+        return violations(turtle + "".join(f"{quad.triple} .\n" for quad in links), own.__contains__)
+
+    def _explain(self, found: list[Violation]) -> str:
+        order = {node: position for position, node in enumerate(self._descriptions)}
+        first = min(found, key=lambda one: (one.node not in self.origins, order[one.node]))
+        others = len({one.node for one in found if one.message == first.message}) - 1
+        return (
+            f"{self.origins.get(first.node, first.node)}: {first.message}"
+            + (f" (found {first.value[:80]!r})" if first.value else "")
+            + (f". The same holds for {others} more." if others else ".")
+        )

@@ -1,0 +1,137 @@
+"""A participant's contexts over time: splicing in low-level ones, and deriving the high-level ones."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+from situgraph.kg import times
+from situgraph.kg.change import Change
+from situgraph.kg.ontology import CATEGORIES, HIGH_LEVEL, LOW_LEVEL, UNIDENTIFIED, Category
+from situgraph.kg.reasoner import Classifier
+from situgraph.kg.store import Graph
+from situgraph.kg.terms import node, person
+from situgraph.kg.times import Span
+
+
+class Episode(NamedTuple):
+    start: int
+    end: int
+    label: str
+
+
+def touching(graph: Graph, participant: str, span: Span) -> list[Episode]:
+    """The contexts that overlap a span or meet it at either end. The cost does not grow with the store."""
+    rows = graph.rows("internal/contexts", hour=times.hours(participant, span[0] - 1, span[1] + 1))
+    starts, ends = (times.parse([row[column] for row in rows]).tolist() for column in (2, 3))
+    episodes = (Episode(start, end, row[1]) for start, end, row in zip(starts, ends, rows, strict=True))
+    return sorted(one for one in episodes if one.start <= span[1] and one.end >= span[0])
+
+
+def joined(episodes: Iterable[Episode]) -> list[Episode]:
+    """Episodes in order, with neighbours of one label made one: a context starts only at a change."""
+    result: list[Episode] = []
+    for episode in sorted(episodes):
+        if result and result[-1].label == episode.label and result[-1].end >= episode.start:
+            result[-1] = result[-1]._replace(end=max(episode.end, result[-1].end))
+        else:
+            result.append(episode)
+    return result
+
+
+class Timeline:
+    def __init__(self, classifier: Classifier, participant: str, zone: str) -> None:
+        self.classifier = classifier
+        self.graph = classifier.ontology.graph
+        self.participant = participant
+        self.zone = zone
+        self._stems = {one: node("context", participant, one.name)[:-1] for one in CATEGORIES}
+
+    def rewrite(self, span: Span, labels: Mapping[Category, list[Episode]]) -> int:
+        """Make these the low-level contexts within a span, and repair every context that this touches.
+
+        Returns how many high-level contexts now lie there.
+        """
+        start, end = span
+        stored = self._stored(span)
+        low = {
+            category: joined(
+                [one._replace(end=start) for one in stored[category] if one.start < start]
+                + labels.get(category, [])
+                + [one._replace(start=end) for one in stored[category] if one.end > end]
+            )
+            for category in LOW_LEVEL
+        }
+        # A context is named by its start. Where that has moved, the links to it must follow as far as it reaches.
+        reach = max([end, *(low[one][-1].end for one in LOW_LEVEL if low[one] and low[one][-1] not in stored[one])])
+        if reach > end:
+            for category, later in self._stored((end, reach)).items():
+                stored[category] += [one for one in later if one.start > end]
+                if category in low:
+                    low[category] += [one for one in later if one.start > end]
+        first = min([start, *(one.start for one in stored[HIGH_LEVEL])])
+        last = max([reach, *(one.end for one in stored[HIGH_LEVEL])])
+
+        change = Change(self.graph)
+        change.mention(person(self.participant))
+        old = [self._node(category, one.start) for category in CATEGORIES for one in stored[category]]
+        for category in LOW_LEVEL:
+            change.replace(old, self._describe(change, category, low[category], [""] * len(low[category])))
+        high = self._high_level(change, low, (first, last))
+        change.replace(old, high)
+        change.commit(piecewise=not old)
+        return len(high)
+
+    def _stored(self, span: Span) -> dict[Category, list[Episode]]:
+        stored: dict[Category, list[Episode]] = {category: [] for category in CATEGORIES}
+        for episode in touching(self.graph, self.participant, span):
+            stored[self.classifier.ontology.categories[episode.label]].append(episode)
+        return stored
+
+    def _high_level(self, change: Change, low: Mapping[Category, list[Episode]], span: Span) -> dict[str, str]:
+        """One context between each two instants at which any part starts or ends."""
+        edges = {edge for episodes in low.values() for one in episodes for edge in (one.start, one.end)}
+        starts = {category: [one.start for one in low[category]] for category in LOW_LEVEL}
+
+        def part_at(category: Category, instant: int) -> Episode | None:
+            position = bisect_right(starts[category], instant) - 1
+            return low[category][position] if position >= 0 and low[category][position].end > instant else None
+
+        stretches = [
+            (start, end, parts, tuple(part.label if part else None for part in parts))
+            for start, end in pairwise(sorted(edge for edge in edges if span[0] <= edge <= span[1]))
+            if any(parts := [part_at(category, start) for category in LOW_LEVEL])
+        ]
+        answers = self.classifier.classify({combination for *_, combination in stretches})
+        episodes, links = [], []
+        for start, end, parts, combination in stretches:
+            answer, label = answers[combination]
+            nodes = {one.part: self._node(one, part.start) for one, part in zip(LOW_LEVEL, parts, strict=True) if part}
+            episodes.append(Episode(start, end, label))
+            links.append(f" ; sg:combination {answer}" + "".join(f" ; {edge} {iri}" for edge, iri in nodes.items()))
+            change.mention(answer, *nodes.values())
+        return self._describe(change, HIGH_LEVEL, episodes, links)
+
+    def _node(self, category: Category, start: int) -> str:
+        return f"{self._stems[category]}/{start}>"
+
+    def _describe(
+        self, change: Change, category: Category, episodes: list[Episode], links: list[str]
+    ) -> dict[str, str]:
+        owner = person(self.participant)
+        change.mention(*{one.label for one in episodes})
+        # Local offsets let SPARQL's HOURS() and DAY() answer in the participant's own time.
+        intervals = times.intervals(
+            self.participant,
+            [one.start for one in episodes],
+            [one.end for one in episodes],
+            "sg:contextHour",
+            self.zone,
+        )
+        return {
+            self._node(category, one.start): (
+                f"a {category.iri}{'' if one.label == UNIDENTIFIED else f', {one.label}'} ; sg:label {one.label} ; "
+                f"sg:isContextOf {owner} ; {interval}{link}"
+            )
+            for one, interval, link in zip(episodes, intervals, links, strict=True)
+        }

@@ -1,0 +1,86 @@
+"""The kinds of sensor data, and reading their windows from the graph."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from situgraph.kg import times
+from situgraph.kg.samples import TICKS, Channel, Samples
+from situgraph.kg.store import Graph
+from situgraph.kg.terms import sg
+from situgraph.kg.times import DAY, HOUR, MINUTE, SECOND, Instants, Span
+
+ACCELERATION = Channel("sg:acceleration", "<f4", 3)
+ANGULAR_VELOCITY = Channel("sg:angularVelocity", "<f4", 3)
+MAGNETIC_FIELD = Channel("sg:magneticField", "<f4", 3)
+FIXES = Channel("sg:fixes", "<f8", 3)
+
+# Android's slowest standard rate, 5 Hz, still passes.
+LONGEST_GAP = SECOND // 4
+
+
+@dataclass(frozen=True)
+class Modality:
+    name: str
+    kind: str  # The class of its windows.
+    length: int
+    channels: tuple[Channel, ...]
+    continuous: bool  # Whether a window counts only once its first channel has no gap.
+    piece: int  # How much of it is held in memory at once.
+
+
+MOTION = Modality(
+    "motion", sg("MotionWindow"), 3 * SECOND, (ACCELERATION, ANGULAR_VELOCITY, MAGNETIC_FIELD), True, 3 * HOUR
+)
+POSITION = Modality("position", sg("PositionWindow"), MINUTE, (FIXES,), False, 10 * DAY)
+
+
+def coverage(samples: Samples, lengths: Instants) -> NDArray[np.float64]:
+    return samples.coverage(LONGEST_GAP * TICKS / lengths)
+
+
+@dataclass
+class Windows:
+    """Some windows, with the columns `window`, `participant`, `start`, `end`, `device` and `coverage`."""
+
+    graph: Graph
+    table: pd.DataFrame
+    _samples: dict[Channel, Samples] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        self.table = self.table.sort_values(["participant", "start", "window"], ignore_index=True)
+
+    @classmethod
+    def within(cls, graph: Graph, participant: str, modality: Modality, span: Span) -> "Windows":
+        """A participant's windows that start in a span."""
+        table = graph.select("internal/windows", hour=times.hours(participant, *span), kind=modality.kind)
+        table = table[table.start.between(*span, inclusive="left")].drop_duplicates("window")
+        return cls(graph, table.assign(participant=participant))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def full(self) -> "Windows":
+        """Without those that still wait for samples."""
+        return Windows(self.graph, self.table[self.table.coverage.isna() | (self.table.coverage == "1")])
+
+    @property
+    def lengths(self) -> Instants:
+        return np.asarray(self.table.end - self.table.start)
+
+    def samples(self, channel: Channel) -> Samples:
+        if channel not in self._samples:
+            literals = self.graph.values(self.table.window.tolist(), channel.property)
+            self._samples[channel] = Samples.unpack(channel, literals)
+        return self._samples[channel]
+
+    def has(self, channel: Channel) -> NDArray[np.bool_]:
+        """Which windows the channel covers without a gap."""
+        return coverage(self.samples(channel), self.lengths) >= 1
+
+    def instants(self, channel: Channel) -> Instants:
+        """The time of each sample."""
+        window, tick = np.divmod(self.samples(channel).keys, TICKS)
+        return np.asarray(self.table.start.to_numpy()[window] + tick * self.lengths[window] // TICKS)

@@ -1,0 +1,1 @@
+"""Published data sets, in the layout that their authors gave them."""

@@ -1,0 +1,134 @@
+"""The plain tables that any user can write."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from situgraph.kg.errors import InputError
+from situgraph.kg.ontology import CATEGORIES, LOCATION, LOW_LEVEL, Category, category_named
+from situgraph.kg.times import DAY, checked_zone
+from situgraph.kg.windows import ACCELERATION, ANGULAR_VELOCITY, MAGNETIC_FIELD
+from situgraph.mappers import clock, signals
+from situgraph.mappers.records import Annotation, Mapper, Options, Person, Place, Record, Report
+from situgraph.mappers.table import SUFFIXES, Table, has_columns
+
+# Each hour of an interval is indexed, and one this long is a typing error in the year.
+_LONGEST_INTERVAL = 400 * DAY
+_INTERVAL_COLUMNS = ("category", "label", "start", "end")
+
+T = TypeVar("T")
+Reader = Callable[[str, Table, Options], Iterator[Record]]
+
+
+def _inertial(participant: str, table: Table, options: Options) -> Iterator[Record]:
+    instants = clock.spread(clock.instants(table, "time", options, participant, elapsed=True), table.path)
+    sensors = (
+        ("acc", ACCELERATION, options.acc_unit, -1 if options.acc_sign == "apple" else 1),
+        ("gyro", ANGULAR_VELOCITY, options.gyro_unit, 1),
+        ("mag", MAGNETIC_FIELD, None, 1),
+    )
+    for sensor, channel, unit, sign in sensors:
+        names = [f"{sensor}_{axis}" for axis in "xyz"]
+        if not any(name in table for name in names):
+            continue
+        if missing := [name for name in names if name not in table]:
+            raise InputError(f"{table.path} has no column {missing[0]}. A sensor needs all of {', '.join(names)}.")
+        scales = [sign * signals.factor(channel, table.header.units.get(name, unit), table.path) for name in names]
+        values = signals.axes(table, names, scales)
+        yield signals.motion(participant, options.device or "phone", channel, instants, values, table.path)
+
+
+def gps(participant: str, table: Table, options: Options) -> Iterator[Record]:
+    instants = clock.instants(table, "time", options, participant, elapsed=True)
+    columns = [
+        table.numbers(name, optional=True) if name in table else np.zeros(len(table))
+        for name in ("latitude", "longitude", "accuracy")
+    ]
+    yield signals.position(participant, instants, np.column_stack(columns), table.origin)
+
+
+def _places(participant: str, table: Table, options: Options) -> Iterator[Record]:
+    latitudes, longitudes, radii = (table.numbers(name).tolist() for name in ("latitude", "longitude", "radius_m"))
+    for row, name in enumerate(table.texts("label")):
+        label = _at(table, row, options.ontology.label, LOCATION, name)
+        yield Place(participant, label, latitudes[row], longitudes[row], radii[row], table.origin(row))
+
+
+def _participants(participant: str, table: Table, options: Options) -> Iterator[Record]:
+    names = [name for name in table.header.names if name and name != "participant"]
+    attributes: dict[str, str] = {}
+    for name in names:
+        for row, value in enumerate(table.texts(name)):
+            if value and attributes.setdefault(name, value) != value:
+                table.fail(row, f"an earlier row gives {participant} another {name}. Keep one of them", name)
+    zone = attributes.pop("timezone", None) or attributes.pop("time_zone", None)
+    yield Person(participant, attributes, zone and _at(table, 0, checked_zone, zone))
+
+
+def _intervals(
+    participant: str, table: Table, options: Options, among: tuple[Category, ...]
+) -> Iterator[tuple[str, Category, str, int, int, str]]:
+    starts, ends = (clock.instants(table, name, options, participant) for name in ("start", "end"))
+    table.refuse(ends - starts > _LONGEST_INTERVAL, "that is over 400 days after the start. Check the year", "end")
+    known: dict[tuple[str, str], tuple[Category, str]] = {}
+    for row, names in enumerate(zip(table.texts("category"), table.texts("label"), strict=True)):
+        if names not in known:
+            category = _at(table, row, category_named, names[0], among)
+            known[names] = category, _at(table, row, options.ontology.label, category, names[1])
+        yield participant, *known[names], int(starts[row]), int(ends[row]), table.origin(row)
+
+
+def _annotations(participant: str, table: Table, options: Options) -> Iterator[Record]:
+    return (Annotation(*interval) for interval in _intervals(participant, table, options, CATEGORIES))
+
+
+def _contexts(participant: str, table: Table, options: Options) -> Iterator[Record]:
+    names = table.texts("recognizer") if "recognizer" in table else [""] * len(table)
+    confidences = table.numbers("confidence", optional=True) if "confidence" in table else np.ones(len(table))
+    for row, interval in enumerate(_intervals(participant, table, options, LOW_LEVEL)):
+        yield Report(*interval, names[row], 1.0 if np.isnan(confidences[row]) else float(confidences[row]))
+
+
+def _at(table: Table, row: int, convert: Callable[..., T], *arguments: object) -> T:
+    try:
+        return convert(*arguments)
+    except InputError as error:
+        raise InputError(f"{table.origin(row)}: {error}") from None
+
+
+def mapper(name: str, columns: Sequence[str], reader: Reader, tells: Callable[[Path], bool] | None = None) -> Mapper:
+    """A table format whose rows belong to its `participant` column, or else to `--participant`."""
+
+    def files(path: Path) -> list[Path]:
+        return [path] if has_columns(path, columns) and (tells is None or tells(path)) else []
+
+    def read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
+        table = Table.read(paths[0], columns)
+        if "participant" not in table:
+            if not options.participant:
+                raise InputError(f"{table.path} has no column participant. Add it, or give --participant.")
+            yield from reader(options.participant, table, options)
+            return
+        for participant, rows in table.groups("participant"):
+            if options.participant not in (None, participant):
+                rows.fail(0, f"--participant says {options.participant}. Leave that option out", "participant")
+            yield from reader(participant, rows, options)
+
+    return Mapper(name, files, read, SUFFIXES)
+
+
+def _named(word: str, unlike: str = "?") -> Callable[[Path], bool]:
+    """For tables that their columns do not tell apart."""
+    return lambda path: word in path.stem.lower() and unlike not in path.stem.lower()
+
+
+MAPPERS = [
+    mapper("inertial", ("time", "acc_x", "acc_y", "acc_z"), _inertial),
+    mapper("gps", ("time", "latitude", "longitude"), gps),
+    mapper("places", ("label", "latitude", "longitude", "radius_m"), _places),
+    mapper("annotations", _INTERVAL_COLUMNS, _annotations, _named("annotation", unlike="context")),
+    mapper("contexts", _INTERVAL_COLUMNS, _contexts, _named("context", unlike="annotation")),
+    mapper("participants", ("participant",), _participants, _named("participants")),
+]

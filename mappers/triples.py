@@ -1,0 +1,194 @@
+"""Records to triples. A recording is validated whole, and then stored with a note of where it came from."""
+
+import hashlib
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import pandas as pd
+
+from situgraph.kg import arrivals, decisions, times
+from situgraph.kg.change import Change
+from situgraph.kg.errors import InputError
+from situgraph.kg.store import Graph
+from situgraph.kg.terms import PREFIXES, decimal, digest, local_name, node, person, sg, text
+from situgraph.mappers.records import Annotation, DatasetLabel, Person, Place, Record, Report, Signal
+from situgraph.mappers.registry import Recording
+from situgraph.mappers.windowing import add_windows
+
+log = logging.getLogger(__name__)
+
+REPORTED = "reported-"
+# Not 007 or 1e5, which are more likely codes than quantities.
+_QUANTITY = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
+
+
+@dataclass
+class Writer:
+    graph: Graph
+    dataset: str
+    timezone: str | None
+    replace: bool = False
+
+    def write(self, recording: Recording, records: Sequence[Record]) -> Counter[str]:
+        """Store a recording, and count what it holds. The count is empty if the graph had it all."""
+        change = Change(self.graph)
+        where = recording.files[0]
+        source, about = self._source(change, recording)
+        self._people(change, records, str(where))
+        annotations = [one for one in records if isinstance(one, Annotation)]
+        reports = [one for one in records if isinstance(one, Report)]
+        places = [one for one in records if isinstance(one, Place)]
+        self._annotations(change, annotations, source)
+        self._reports(change, reports, source)
+        self._places(change, places, source)
+        counts = Counter(
+            windows=add_windows(change, [one for one in records if isinstance(one, Signal)], source, where),
+            annotations=len(annotations),
+            contexts=len(reports),
+            places=len(places),
+        )
+        if not counts.total():
+            counts["participants"] = sum(isinstance(one, Person) for one in records)
+        if not counts.total():
+            raise InputError(f"{where} holds nothing that can be stored. Check the export that made it.")
+        large = change.is_large
+        change.put(source, about + " ; sg:incomplete true" * large)
+        changed = change.commit(piecewise=True)
+        if large:
+            change = Change(self.graph)
+            change.put(source, about)
+            change.mention(node("dataset", self.dataset))
+            change.commit()
+        return +counts if changed else Counter()
+
+    def _source(self, change: Change, recording: Recording) -> tuple[str, str]:
+        state = hashlib.sha256()
+        for path in recording.files:
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: state)
+        dataset = node("dataset", self.dataset)
+        change.put(dataset, f"a sg:Dataset ; rdfs:label {text(self.dataset)}")
+        change.origins[dataset] = "--dataset"
+        iri = node("source", digest(self.dataset, recording.mapper.name, state.hexdigest()))
+        change.mention(iri, dataset)
+        # Only the name is kept: a full path would tell about the researcher's machine in every export.
+        name = self.graph.value(iri, "rdfs:label") or recording.files[0].name.encode(errors="replace").decode()
+        return iri, (
+            f"a sg:Source ; rdfs:label {text(name)} ; sg:inDataset {dataset} ; "
+            f"sg:format {text(recording.mapper.name)} ; sg:sha256 {text(state.hexdigest())}"
+        )
+
+    def _people(self, change: Change, records: Sequence[Record], where: str) -> None:
+        described = {one.participant: one for one in records if isinstance(one, Person)}
+        recorded = {(one.participant, one.modality.kind) for one in records if isinstance(one, Signal)}
+        for name in dict.fromkeys(one.participant for one in records):
+            iri, own = person(name), described.get(name, Person(name))
+            facts: dict[str, str | None] = {"rdf:type": "sg:User", "rdfs:label": text(name)}
+            kinds = arrivals.kinds_of_window(self.graph, name) | {kind for whose, kind in recorded if whose == name}
+            facts["sg:recorded"] = ", ".join(kinds) or None
+            stored = self.graph.value(iri, "sg:timeZone")
+            if own.timezone or stored is None or self.graph.value(iri, "sg:timeZoneAssumed"):
+                zone = own.timezone or self.timezone
+                facts |= {"sg:timeZone": text(zone or "UTC"), "sg:timeZoneAssumed": None if zone else "true"}
+            elif self.timezone not in (None, stored):
+                log.info("%s stays in %s. A participants table with a timezone column changes that.", name, stored)
+            for key, value in own.attributes.items():
+                facts[f"<{PREFIXES['attribute']}{quote(key, safe='')}>"] = (
+                    value if _QUANTITY.fullmatch(value) else text(value)
+                )
+            change.amend(iri, facts)
+            change.origins[iri] = f"{where}, participant {name[:40]!r}"
+            change.mention(iri)
+
+    def _origins(self, change: Change, iri: str, source: str) -> str:
+        """The same row may stand in several files, and so in several data sets."""
+        earlier = [] if self.replace else [str(q.object) for q in self.graph.facts(iri, "prov:wasDerivedFrom")]
+        change.mention(*earlier)
+        return f"prov:wasDerivedFrom {', '.join([source, *earlier])}"
+
+    def _clear(self, change: Change, kind: str, records: Sequence[Record]) -> None:
+        for name in {one.participant for one in records} if self.replace else ():
+            change.drop(iri for (iri,) in self.graph.rows("internal/owned", kind=kind, person=person(name)))
+
+    def _annotations(self, change: Change, annotations: list[Annotation], source: str) -> None:
+        self._clear(change, sg("Annotation"), annotations)
+        for one in annotations:
+            label = one.label
+            if isinstance(label, DatasetLabel):
+                change.put(
+                    label.iri,
+                    f"a sg:Label, sg:DatasetLabel ; rdfs:label {text(local_name(label.iri))} ; "
+                    f"sg:category {label.category}" + " ; sg:auxiliary true" * label.auxiliary,
+                )
+                label = label.iri
+            iri = node("annotation", one.participant, local_name(label), one.start, one.end - one.start)
+            (interval,) = times.intervals(one.participant, [one.start], [one.end], "sg:annotationHour")
+            change.put(
+                iri,
+                f"a sg:Annotation ; sg:participant {person(one.participant)} ; sg:category {one.category.iri} ; "
+                f"sg:label {label} ; {interval} ; {self._origins(change, iri, source)}",
+            )
+            change.mention(label)
+            change.origins[iri] = one.origin
+
+    def _places(self, change: Change, places: list[Place], source: str) -> None:
+        self._clear(change, sg("Place"), places)
+        for one in places:
+            latitude, longitude = decimal(one.latitude, 7), decimal(one.longitude, 7)
+            iri = node("place", one.participant, local_name(one.label), latitude, longitude)
+            change.put(
+                iri,
+                f"a sg:Place ; sg:participant {person(one.participant)} ; sg:label {one.label} ; "
+                f"sg:latitude {latitude} ; sg:longitude {longitude} ; sg:radius {decimal(one.radius_m)} ; "
+                + self._origins(change, iri, source),
+            )
+            change.mention(one.label)
+            change.origins[iri] = one.origin
+
+    def _reports(self, change: Change, reports: list[Report], source: str) -> None:
+        """Contexts from elsewhere are decisions of a recognizer that we only know by name."""
+        streams: dict[str, dict[str, list[Report]]] = {}
+        for one in reports:
+            name = f"{REPORTED}{one.category.name}" + f"/{one.recognizer}" * bool(one.recognizer)
+            streams.setdefault(one.participant, {}).setdefault(name, []).append(one)
+        for participant, recognizers in streams.items():
+            spans = []
+            for name, own in recognizers.items():
+                recognizer = decisions.declare_recognizer(change, name, own[0].category)
+                change.origins[recognizer] = own[0].origin
+                if self.replace:
+                    for span in arrivals.occupied(
+                        self.graph, participant, "sosa:hasFeatureOfInterest", "sg:decisionHour"
+                    ):
+                        old = decisions.read(self.graph, participant, span)
+                        change.drop(old.decision[old.recognizer == recognizer])
+                        spans.append(span)
+                spans += self._decisions(change, name, own, source)
+            arrivals.announce(change, participant, decisions.DECISION, spans)
+
+    def _decisions(self, change: Change, recognizer: str, reports: list[Report], source: str) -> list[times.Span]:
+        """Describe the reports that are news, and return their spans."""
+        participant = reports[0].participant
+        nodes = decisions.nodes(participant, recognizer, [(one.start, one.end) for one in reports])
+        stored = dict(zip(nodes, self.graph.values(nodes, "sosa:hasResult"), strict=True))
+        news: dict[str, Report] = {}
+        for iri, one in zip(nodes, reports, strict=True):
+            earlier = news[iri].label if iri in news else None if self.replace else stored[iri]
+            if earlier is None:
+                news[iri] = one
+                change.origins[iri] = one.origin
+            elif earlier != one.label:
+                raise InputError(
+                    f"{one.origin}: exactly this time is already labelled {local_name(earlier)}. Keep one of the "
+                    "two, name their recognizers in a recognizer column, or give --replace to correct earlier files."
+                )
+        table = pd.DataFrame(
+            [(one.start, one.end, one.label, one.confidence, f"prov:wasDerivedFrom {source}") for one in news.values()],
+            columns=["start", "end", "label", "confidence", "evidence"],
+        )
+        change.replace([iri for iri in news if stored[iri]], decisions.describe(change, participant, recognizer, table))
+        return [(one.start, one.end) for one in news.values()]

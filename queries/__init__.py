@@ -1,0 +1,46 @@
+"""The named SPARQL queries, and how values are bound into them.
+
+A query's first comment line says what it answers. A parameter is written `VALUES ?name { UNDEF }`, which is
+valid SPARQL that restricts nothing. Binding replaces `UNDEF` with RDF terms: unlike Oxigraph's own
+substitutions, that is visible to its optimizer. The queries under `internal/` serve the pipeline.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+_PARAMETER = re.compile(r"VALUES\s+\?(\w+)\s*\{\s*UNDEF\s*\}", re.IGNORECASE)
+
+
+@cache
+def source(name: str) -> str:
+    return (FOLDER / f"{name}.rq").read_text(encoding="utf-8")
+
+
+def catalogue(subfolder: str = "") -> dict[str, str]:
+    """The name of each query in a folder, and the question that it answers."""
+    return {
+        path.stem: path.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
+        for path in sorted((FOLDER / subfolder).glob("*.rq"))
+    }
+
+
+def parameters(sparql: str) -> list[str]:
+    return list(dict.fromkeys(_PARAMETER.findall(sparql)))
+
+
+def bind(sparql: str, bindings: Mapping[str, str | Iterable[str] | None]) -> str:
+    """Bind each parameter to one term or to several, all in Turtle syntax. `None` leaves it free."""
+    if unknown := bindings.keys() - parameters(sparql):
+        raise KeyError(f"the query has no parameter {', '.join(sorted(unknown))}")
+
+    def values(match: re.Match[str]) -> str:
+        terms = bindings.get(match[1])
+        if terms is None:
+            # Left in place, the empty row would keep the optimizer from ordering the joins well.
+            return ""
+        return f"VALUES ?{match[1]} {{ {terms if isinstance(terms, str) else ' '.join(terms)} }}"
+
+    return _PARAMETER.sub(values, sparql)

@@ -1,0 +1,44 @@
+"""What a learned recognizer classifies: stretches of time, seen through whichever sensors recorded them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from situgraph.recognizers.classifiers import Features
+
+Rows = NDArray[np.intp]
+
+
+@dataclass
+class View:
+    """The examples that one set of sensors covers. Their features are computed when first asked for."""
+
+    rows: Rows
+    compute: Callable[[], Features]
+
+    @cached_property
+    def _features(self) -> Features:
+        return self.compute()
+
+    def features(self, rows: Rows) -> Features:
+        return self._features[np.searchsorted(self.rows, rows)]
+
+
+@dataclass
+class Examples:
+    """`table` has `participant`, `start`, `end` and `windows`, a list. `views` come richest first."""
+
+    table: pd.DataFrame
+    views: dict[str, View]
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def labels(self, by_window: dict[str, str]) -> NDArray[np.object_]:
+        """Each example's label where its windows agree on one, or `None`."""
+        found = ({by_window.get(window) for window in windows} for windows in self.table.windows)
+        return np.array([labels.pop() if len(labels) == 1 else None for labels in found], dtype=object)

@@ -1,0 +1,1 @@
+"""Location from position fixes."""

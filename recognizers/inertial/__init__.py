@@ -1,0 +1,1 @@
+"""Activity from the accelerometer and gyroscope of a phone, a watch or both."""

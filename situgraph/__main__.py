@@ -1,0 +1,3 @@
+from situgraph.cli import main
+
+main()

@@ -1,0 +1,85 @@
+"""Runs inference: decisions, then low-level and high-level contexts, wherever they are new or outdated.
+
+Each step replaces what lies in its span, and arrivals are cleared last, so a run that is cut short is finished
+by the next.
+"""
+
+from collections import Counter
+
+from situgraph.kg import arrivals, decisions, times
+from situgraph.kg.errors import StoreError
+from situgraph.kg.ontology import LOW_LEVEL, Ontology
+from situgraph.kg.reasoner import Classifier
+from situgraph.kg.store import Graph
+from situgraph.kg.terms import digest, local_name
+from situgraph.kg.timeline import Timeline
+from situgraph.kg.times import DAY, Span
+from situgraph.mappers.triples import REPORTED
+from situgraph.progress import progress
+from situgraph.recognizers.registry import RECOGNIZERS
+from situgraph.recognizers.router import Router
+from situgraph.recognizers.unifier import SLOT, unify
+
+_PIECE = 10 * DAY
+
+
+def infer(graph: Graph) -> Counter[str]:
+    """Counts of the decisions and high-level contexts in the spans that were worked on."""
+    refuse_incomplete(graph)
+    ontology = Ontology(graph)
+    router = Router(kind(graph) for kind in RECOGNIZERS.values())
+    arrived = graph.select("internal/arrivals")
+    counts: Counter[str] = Counter()
+
+    people, steps, changed = [], [], dict[str, list[Span]]()
+    for participant, zone, _ in graph.rows("internal/participants"):
+        checkpoints, own = (arrivals.Checkpoints(graph, participant), arrived[arrived.participant == participant])
+        people.append((participant, zone, checkpoints, own))
+        planned = list(router.plan(checkpoints, own))
+        steps += [(recognizer, participant, span) for recognizer, span in planned]
+        reported = own[own.kind == decisions.DECISION]
+        changed[participant] = [
+            *(recognizer.held(span) for recognizer, span in planned),
+            *zip(reported.start.tolist(), reported.end.tolist(), strict=True),
+        ]
+    for step in progress(steps, "Recognizing", "span"):
+        change, made = router.decide(*step)
+        change.commit(piecewise=True)
+        counts["decisions"] += made
+    router.report_undecided()
+
+    # Only now are all labels known, so that one run of the reasoner can serve everyone.
+    classifier = Classifier(ontology)
+    for participant, zone, checkpoints, own in progress(people, "Classifying", "person"):
+        spans = changed[participant]
+        if checkpoints.outdated("contexts", digest(ontology.version, zone)):
+            spans += arrivals.occupied(graph, participant, "sosa:hasFeatureOfInterest", "sg:decisionHour")
+        timeline = Timeline(classifier, participant, zone)
+        for span in times.pieces((times.widen(span, SLOT) for span in spans), _PIECE):
+            counts["high-level contexts"] += _rewrite(timeline, ontology, span)
+        checkpoints.settle(own.arrival)
+    return +counts
+
+
+def _rewrite(timeline: Timeline, ontology: Ontology, span: Span) -> int:
+    graph = ontology.graph
+    found = decisions.read(graph, timeline.participant, span)
+    recognizers = found.recognizer.unique().tolist()
+    categories = found.recognizer.map(dict(zip(recognizers, graph.values(recognizers, "sg:category"), strict=True)))
+    reported = {one for one in recognizers if local_name(one).startswith(REPORTED)}
+    labels = {
+        # A label outside the ontology may win the vote, and then there is no context.
+        category: [
+            episode
+            for episode in unify(found[categories == category.iri], span, {}, reported)
+            if episode.label in ontology.categories
+        ]
+        for category in LOW_LEVEL
+    }
+    return timeline.rewrite(span, labels)
+
+
+def refuse_incomplete(graph: Graph) -> None:
+    if sources := graph.subjects("sg:incomplete"):
+        names = ", ".join(graph.values(sources, "rdfs:label"))
+        raise StoreError(f"The ingest of {names} was cut short. Run the same ingest again to finish it.")
