@@ -10,24 +10,27 @@ from situgraph.kg.times import DAY, Span
 
 
 def announce(change: Change, participant: str, kind: str, spans: Iterable[Span]) -> None:
+    """Note that data of a kind have changed in these spans."""
+    owner, spans = person(participant), times.coalesce(spans)
     for span in times.coalesce(spans, bridge=DAY):
         start, end = times.literals(span)
         change.put(
             node("arrival", participant, local_name(kind), *span),
-            f"a sg:Arrival ; sg:participant {person(participant)} ; sg:kind {kind} ; "
-            f"sg:hasStartTime {start} ; sg:hasEndTime {end}",
+            f"a sg:Arrival ; sg:participant {owner} ; sg:kind {kind} ; sg:hasStartTime {start} ; sg:hasEndTime {end}",
         )
-    change.mention(person(participant))
+    days = sorted({day for start, end in spans for day in range(start // DAY * DAY, end, DAY)})
+    for day, start in zip(days, times.literals(days), strict=True):
+        change.put(
+            node("day", participant, local_name(kind), day // DAY),
+            f"a sg:DataDay ; sg:dayOf {owner} ; sg:kind {kind} ; sg:hasStartTime {start}",
+        )
+    change.mention(owner)
 
 
-def occupied(graph: Graph, participant: str, owner: str, index: str) -> list[Span]:
-    """Spans that cover every hour in which the participant has nodes under an hour index."""
-    rows = graph.rows("internal/hours", person=person(participant), owner=owner, index=index)
-    return times.coalesce((times.hour_span(hour) for (hour,) in rows), bridge=DAY)
-
-
-def kinds_of_window(graph: Graph, participant: str) -> set[str]:
-    return {str(quad.object) for quad in graph.facts(person(participant), "sg:recorded")}
+def occupied(graph: Graph, participant: str) -> dict[str, list[Span]]:
+    """For each kind of data that a participant has, the whole days that hold it."""
+    days = graph.select("internal/days", person=person(participant))
+    return {kind: times.coalesce((day, day + DAY) for day in own.start.tolist()) for kind, own in days.groupby("kind")}
 
 
 class Checkpoints:

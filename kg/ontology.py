@@ -40,12 +40,12 @@ def installed(graph: Graph) -> str | None:
 
 def install(graph: Graph) -> None:
     """Bring the store's copy of the ontology up to date with the Turtle files."""
-    context, sensing = ((ontologies.FOLDER / name).read_bytes() for name in ("context.ttl", "sensing.ttl"))
+    context, sensing = (ontologies.FOLDER / "context.ttl").read_bytes(), ontologies.joined("vocabulary").encode()
     if installed(graph) == digest(context, sensing):
         return
     definitions = _quads(context, DEFINITIONS)
     scratch = Graph()
-    scratch.store.extend(definitions)
+    scratch.store.extend(ox.Quad(*quad.triple) for quad in definitions)
     derived = "".join(
         f"{label} a sg:Label ; sg:category {category} ; rdfs:label {text(local_name(label))} .\n"
         for label, category in scratch.rows("internal/class-labels")

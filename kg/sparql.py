@@ -17,7 +17,7 @@ def ask(graph: Graph, sparql: str) -> ox.QuerySolutions | ox.QueryBoolean | ox.Q
     if _SERVICE.search(sparql):
         _refuse_service(sparql)
     try:
-        result: Any = graph.run(sparql)
+        result: Any = graph.run(sparql, all_graphs=True)
     except SyntaxError as error:
         if _UPDATE.search(sparql):
             raise QueryError(

@@ -41,8 +41,9 @@ class Graph:
             self._store.flush()
         self._store = None
 
-    def run(self, sparql: str) -> Any:
-        return self.store.query(sparql, prefixes=PREFIXES, use_default_graph_as_union=True)
+    def run(self, sparql: str, *, all_graphs: bool = False) -> Any:
+        """Users' queries see `all_graphs` as one. The pipeline's name the ontology's, which is a third faster."""
+        return self.store.query(sparql, prefixes=PREFIXES, use_default_graph_as_union=all_graphs)
 
     def rows(self, name: str, /, **bindings: Binding) -> list[list[Any]]:
         return plain_rows(self.run(queries.bind(queries.source(name), bindings)))

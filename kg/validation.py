@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     import rdflib
     import shacl
 
-_SHAPES = ontologies.FOLDER / "shapes.ttl"
 # pyshacl needs about a millisecond a node, the native engine about a sixtieth of that.
 _NATIVE_FROM_CHARACTERS = 4_000
 _HAS_NATIVE = find_spec("shacl") is not None
@@ -71,11 +70,11 @@ def _around(suspects: set[str], turtle: str) -> str:
 def _native_shapes() -> "shacl.Shapes":
     import shacl
 
-    return shacl.Shapes.from_file(str(_SHAPES))
+    return shacl.Shapes.from_turtle(ontologies.joined("shapes"))
 
 
 @cache
 def _rdflib_shapes() -> "rdflib.Graph":
     import rdflib
 
-    return rdflib.Graph().parse(_SHAPES)
+    return rdflib.Graph().parse(data=ontologies.joined("shapes"), format="turtle")

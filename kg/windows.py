@@ -64,7 +64,7 @@ class Windows:
 
     def full(self) -> "Windows":
         """Without those that still wait for samples."""
-        return Windows(self.graph, self.table[self.table.coverage.isna() | (self.table.coverage == "1")])
+        return Windows(self.graph, self.table[self.table.coverage == "1"])
 
     @property
     def lengths(self) -> Instants:

@@ -22,7 +22,7 @@ class Signal:
     channel: Channel
     instants: Instants
     values: NDArray[Any]  # One row for each instant.
-    device: str | None = None
+    device: str
 
 
 @dataclass(frozen=True)

@@ -3,21 +3,38 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
+from situgraph.kg import plugins
 from situgraph.kg.errors import InputError
-from situgraph.mappers import gpx, plain
-from situgraph.mappers.datasets import motionsense, studentlife, uci_hapt, wisdm
+from situgraph.mappers import apps, datasets, plain
 from situgraph.mappers.records import Mapper
 from situgraph.mappers.table import SUFFIXES, Header, has_columns
 
 log = logging.getLogger(__name__)
 
-# Data sets come first, since some of their files would pass for plain tables.
-MAPPERS = {
-    mapper.name: mapper
-    for mapper in (uci_hapt.MAPPER, motionsense.MAPPER, wisdm.MAPPER, studentlife.MAPPER, gpx.MAPPER, *plain.MAPPERS)
-}
+
+@cache
+def known() -> dict[str, Mapper]:
+    """Each module of `datasets` and `apps` offers a `MAPPER`. Plain tables come last, as the least particular."""
+    modules = [
+        import_module(module.name)
+        for package in (datasets, apps)
+        for module in iter_modules(package.__path__, f"{package.__name__}.")
+    ]
+    built_in = [module.MAPPER for module in modules if hasattr(module, "MAPPER")]
+    return {one.name: one for one in (*plugins.installed("situgraph.mappers"), *built_in, *plain.MAPPERS)}
+
+
+def register(mapper: Mapper) -> None:
+    """Add a format for this process. It is tried before all others."""
+    mappers = known()
+    others = {name: one for name, one in mappers.items() if name != mapper.name}
+    mappers.clear()
+    mappers.update({mapper.name: mapper} | others)
 
 
 @dataclass(frozen=True)
@@ -30,9 +47,9 @@ class Recording:
 
 def recordings(path: Path, format: str | None) -> list[Recording]:
     """What there is to read in a file or a folder."""
-    if format is not None and format not in MAPPERS:
-        raise InputError(f"{format!r} is not a known format. Use one of {', '.join(MAPPERS)}.")
-    mappers = [MAPPERS[format]] if format else list(MAPPERS.values())
+    if format is not None and format not in known():
+        raise InputError(f"{format!r} is not a known format. Use one of {', '.join(known())}.")
+    mappers = [known()[format]] if format else list(known().values())
     if not path.is_dir():
         return [_recording(path, mappers)]
     files = [
@@ -80,5 +97,5 @@ def _recording(path: Path, mappers: Sequence[Mapper]) -> Recording:
     raise InputError(
         f"{path} fits no known format"
         + (f": its columns are {', '.join(header.names)[:200]!r}, so one may be missing" if header else "")
-        + f". Give --format ({', '.join(MAPPERS)}) to learn what it lacks."
+        + f". Give --format ({', '.join(known())}) to learn what it lacks."
     )

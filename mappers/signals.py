@@ -92,4 +92,4 @@ def position(participant: str, instants: Instants, fixes: NDArray[np.float64], o
         )
     if absent.any():
         log.warning("%s: left out %d fixes that have no position.", origin(int(absent.argmax())), absent.sum())
-    return Signal(participant, POSITION, FIXES, instants[~absent], fixes[~absent])
+    return Signal(participant, POSITION, FIXES, instants[~absent], fixes[~absent], "gps")

@@ -84,12 +84,9 @@ class Writer:
 
     def _people(self, change: Change, records: Sequence[Record], where: str) -> None:
         described = {one.participant: one for one in records if isinstance(one, Person)}
-        recorded = {(one.participant, one.modality.kind) for one in records if isinstance(one, Signal)}
         for name in dict.fromkeys(one.participant for one in records):
             iri, own = person(name), described.get(name, Person(name))
             facts: dict[str, str | None] = {"rdf:type": "sg:User", "rdfs:label": text(name)}
-            kinds = arrivals.kinds_of_window(self.graph, name) | {kind for whose, kind in recorded if whose == name}
-            facts["sg:recorded"] = ", ".join(kinds) or None
             stored = self.graph.value(iri, "sg:timeZone")
             if own.timezone or stored is None or self.graph.value(iri, "sg:timeZoneAssumed"):
                 zone = own.timezone or self.timezone
@@ -161,9 +158,7 @@ class Writer:
                 recognizer = decisions.declare_recognizer(change, name, own[0].category)
                 change.origins[recognizer] = own[0].origin
                 if self.replace:
-                    for span in arrivals.occupied(
-                        self.graph, participant, "sosa:hasFeatureOfInterest", "sg:decisionHour"
-                    ):
+                    for span in arrivals.occupied(self.graph, participant).get(decisions.DECISION, []):
                         old = decisions.read(self.graph, participant, span)
                         change.drop(old.decision[old.recognizer == recognizer])
                         spans.append(span)

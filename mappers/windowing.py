@@ -19,7 +19,7 @@ def add_windows(change: Change, signals: Sequence[Signal], source: str, where: o
     """Describe the windows that the signals fall in, and return how many there are."""
 
     def stream(signal: Signal) -> tuple[str, str, str]:
-        return signal.participant, signal.modality.name, signal.device or ""
+        return signal.participant, signal.modality.name, signal.device
 
     filled = sorted((signal for signal in signals if len(signal.instants)), key=stream)
     return sum(_add_stream(change, list(group), source, where) for _, group in groupby(filled, stream))
@@ -29,16 +29,14 @@ def _add_stream(change: Change, signals: list[Signal], source: str, where: objec
     participant, modality, device = signals[0].participant, signals[0].modality, signals[0].device
     starts, arrived = _on_grid(signals, modality)
     ends = starts + modality.length
-    stem = node("window", participant, modality.name, *[device] * bool(device))[:-1]
+    stem = node("window", participant, modality.name, device)[:-1]
     nodes = [f"{stem}/{start}>" for start in starts.tolist()]
     stored = [value is not None for value in change.graph.values(nodes, "sg:hasStartTime")]
     old = [iri for iri, exists in zip(nodes, stored, strict=True) if exists]
 
-    facts = [
-        [f"a {modality.kind} ; sg:participant {person(participant)} ; prov:wasDerivedFrom {source}", interval]
-        + [f"sg:device {text(device or '')}"] * bool(device)
-        for interval in times.intervals(participant, starts, ends, "sg:windowHour")
-    ]
+    common = f"a {modality.kind} ; sg:participant {person(participant)} ; sg:device {text(device)}"
+    common += f" ; prov:wasDerivedFrom {source}" + ("" if modality.continuous else " ; sg:coverage 1")
+    facts = [[common, interval] for interval in times.intervals(participant, starts, ends, "sg:windowHour")]
     changed = np.zeros(len(nodes), dtype=bool)
     for channel in modality.channels:
         literals = dict(zip(old, change.graph.values(old, channel.property), strict=True))

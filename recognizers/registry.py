@@ -1,15 +1,28 @@
 """The known recognizers."""
 
+from functools import cache
+
+from situgraph.kg import plugins
 from situgraph.kg.errors import ModelError
 from situgraph.kg.store import Graph
 from situgraph.recognizers.base import Recognizer
 from situgraph.recognizers.gps.recognizer import GpsLocation
 from situgraph.recognizers.inertial.recognizer import InertialActivity
 
-RECOGNIZERS: dict[str, type[Recognizer]] = {kind.name: kind for kind in (InertialActivity, GpsLocation)}
+
+@cache
+def known() -> dict[str, type[Recognizer]]:
+    kinds = [InertialActivity, GpsLocation, *plugins.installed("situgraph.recognizers")]
+    return {kind.name: kind for kind in kinds}
+
+
+def register(kind: type[Recognizer]) -> type[Recognizer]:
+    """Add a recognizer for this process. It can be used as a class decorator."""
+    known()[kind.name] = kind
+    return kind
 
 
 def named(name: str, graph: Graph) -> Recognizer:
-    if name not in RECOGNIZERS:
-        raise ModelError(f"{name!r} is not a recognizer. Use one of {', '.join(RECOGNIZERS)}.")
-    return RECOGNIZERS[name](graph)
+    if name not in known():
+        raise ModelError(f"{name!r} is not a recognizer. Use one of {', '.join(known())}.")
+    return known()[name](graph)

@@ -25,10 +25,10 @@ class Router:
     def plan(self, checkpoints: arrivals.Checkpoints, arrived: pd.DataFrame) -> Iterator[tuple[Recognizer, Span]]:
         """Which recognizer must decide which spans of one participant, given their arrivals."""
         graph, participant = checkpoints.graph, checkpoints.participant
-        kinds = arrivals.kinds_of_window(graph, participant)
+        days = arrivals.occupied(graph, participant)
         for recognizer in self.recognizers:
             modality = recognizer.modality
-            if modality.kind not in kinds:
+            if modality.kind not in days:
                 continue
             model = recognizer.model_node(participant)
             if model is None:
@@ -38,7 +38,7 @@ class Router:
             if model is None and checkpoints.basis(recognizer.name) is None:
                 continue
             if checkpoints.outdated(recognizer.name, model or "none"):
-                spans = arrivals.occupied(graph, participant, "sg:participant", "sg:windowHour")
+                spans = days[modality.kind]
             for span in times.pieces(map(recognizer.affected, spans), modality.piece):
                 yield recognizer, span
 

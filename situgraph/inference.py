@@ -5,6 +5,7 @@ by the next.
 """
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 from situgraph.kg import arrivals, decisions, times
 from situgraph.kg.errors import StoreError
@@ -13,10 +14,10 @@ from situgraph.kg.reasoner import Classifier
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import digest, local_name
 from situgraph.kg.timeline import Timeline
-from situgraph.kg.times import DAY, Span
+from situgraph.kg.times import DAY, HOUR, Span
 from situgraph.mappers.triples import REPORTED
 from situgraph.progress import progress
-from situgraph.recognizers.registry import RECOGNIZERS
+from situgraph.recognizers import registry
 from situgraph.recognizers.router import Router
 from situgraph.recognizers.unifier import SLOT, unify
 
@@ -27,7 +28,7 @@ def infer(graph: Graph) -> Counter[str]:
     """Counts of the decisions and high-level contexts in the spans that were worked on."""
     refuse_incomplete(graph)
     ontology = Ontology(graph)
-    router = Router(kind(graph) for kind in RECOGNIZERS.values())
+    router = Router(kind(graph) for kind in registry.known().values())
     arrived = graph.select("internal/arrivals")
     counts: Counter[str] = Counter()
 
@@ -42,10 +43,15 @@ def infer(graph: Graph) -> Counter[str]:
             *(recognizer.held(span) for recognizer, span in planned),
             *zip(reported.start.tolist(), reported.end.tolist(), strict=True),
         ]
-    for step in progress(steps, "Recognizing", "span"):
-        change, made = router.decide(*step)
-        change.commit(piecewise=True)
-        counts["decisions"] += made
+    # Validating and writing release the interpreter's lock, so they overlap with deciding the next span.
+    with ThreadPoolExecutor(1) as writer:
+        writing = writer.submit(bool)
+        for step in progress(steps, "Recognizing", "span"):
+            change, made = router.decide(*step)
+            writing.result()
+            writing = writer.submit(change.commit, piecewise=True)
+            counts["decisions"] += made
+        writing.result()
     router.report_undecided()
 
     # Only now are all labels known, so that one run of the reasoner can serve everyone.
@@ -53,7 +59,9 @@ def infer(graph: Graph) -> Counter[str]:
     for participant, zone, checkpoints, own in progress(people, "Classifying", "person"):
         spans = changed[participant]
         if checkpoints.outdated("contexts", digest(ontology.version, zone)):
-            spans += arrivals.occupied(graph, participant, "sosa:hasFeatureOfInterest", "sg:decisionHour")
+            # The last decisions of a day may hold into the next.
+            days = arrivals.occupied(graph, participant).values()
+            spans += [(start, end + HOUR) for own in days for start, end in own]
         timeline = Timeline(classifier, participant, zone)
         for span in times.pieces((times.widen(span, SLOT) for span in spans), _PIECE):
             counts["high-level contexts"] += _rewrite(timeline, ontology, span)

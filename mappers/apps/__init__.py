@@ -1,0 +1,1 @@
+"""What phones, loggers and their apps export."""

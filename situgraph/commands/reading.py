@@ -1,0 +1,63 @@
+"""Commands that read the graph."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from situgraph import queries
+from situgraph.commands.common import opened, show, store_option, table_option
+
+
+@click.command()
+@click.argument("query", required=False, metavar="NAME|FILE|TEXT")
+@store_option
+@table_option
+@click.option("--list", "listing", is_flag=True, help="Show the named queries.")
+@click.option("--participant", help="Only this person, in a query with that parameter.")
+@click.option("--category", help="Only this category, in a query with that parameter.")
+def query(query: str | None, store: Path, format: str, listing: bool, **parameters: str | None) -> None:
+    """Ask the graph in SPARQL. CONSTRUCT and DESCRIBE print Turtle.
+
+    Example: situgraph query contexts --category high-level --format csv
+    """
+    import pandas as pd
+
+    if listing:
+        return show(pd.DataFrame(queries.catalogue().items(), columns=["name", "question"]), format)
+    if query is None:
+        raise click.UsageError("Give a query's name, a file or SPARQL text. --list shows the names.")
+    with opened(store) as study:
+        result = study.query(query, local_times=True, **{k: v for k, v in parameters.items() if v is not None})
+    if isinstance(result, pd.DataFrame):
+        return show(result, format)
+    click.echo(str(result).lower() if isinstance(result, bool) else result.serialize(format="turtle"))
+
+
+@click.command()
+@store_option
+@click.option("--format", type=click.Choice(["nquads", "trig", "turtle", "jsonld"]),
+              help="[default: by the file's ending, else nquads]")  # fmt: skip
+@click.option("-o", "--output", type=click.Path(path_type=Path), help="[default: standard output]")
+def export(store: Path, format: str | None, output: Path | None) -> None:
+    """Write the whole graph as RDF. Ingesting it into an empty store gives the same graph."""
+    with opened(store) as study:
+        study.export(output or sys.stdout.buffer, format=format)
+
+
+@click.command()
+@store_option
+@table_option
+def validate(store: Path, format: str) -> None:
+    """Check the whole graph against the SHACL shapes."""
+    with opened(store) as study:
+        violations = study.validate()
+    if len(violations) or format != "table":
+        show(violations, format)
+    else:
+        click.echo("The graph conforms to the shapes.")
+    if len(violations):
+        raise click.ClickException(f"The graph breaks the shapes in {len(violations)} places.")
+
+
+COMMANDS = (query, export, validate)
