@@ -91,6 +91,7 @@ class Timeline:
     def _high_level(self, change: Change, low: Mapping[Category, list[Episode]], span: Span) -> dict[str, str]:
         """One context between each two instants at which any part starts or ends."""
         edges = {edge for episodes in low.values() for one in episodes for edge in (one.start, one.end)}
+        edges.update(span)  # The part that ends the last context may lie beyond those at hand.
         starts = {category: [one.start for one in low[category]] for category in LOW_LEVEL}
 
         def part_at(category: Category, instant: int) -> Episode | None:
