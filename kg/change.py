@@ -1,7 +1,8 @@
 """The way to write: gather descriptions, validate them all, then store the difference."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import pyoxigraph as ox
 
@@ -9,6 +10,8 @@ from situgraph.kg.errors import InputError, StoreError
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import PREFIXES, PROLOGUE
 from situgraph.kg.validation import Violation, violations
+
+T = TypeVar("T")
 
 # Oxigraph's bulk loader is twice as fast as a transaction, but costs a set of files for each call.
 _BULK_FROM_NODES = 2_000
@@ -52,6 +55,12 @@ class Change:
         """Name stored nodes that the descriptions link to, so that the shapes can see what they are."""
         self._mentioned.update(nodes)
 
+    def derived_from(self, node: str, source: str) -> str:
+        """The fact that a node comes from a source, and from those before: files and data sets may overlap."""
+        earlier = [str(quad.object) for quad in self.graph.facts(node, "prov:wasDerivedFrom")]
+        self.mention(*earlier)
+        return f"prov:wasDerivedFrom {', '.join([source, *earlier])}"
+
     @property
     def is_large(self) -> bool:
         return len(self._descriptions.keys() - self._superseded) >= _BULK_FROM_NODES
@@ -67,16 +76,19 @@ class Change:
         removed, added = self._difference([n for n in nodes if n in self._superseded] if bulk else nodes)
         if not (removed or added or bulk):
             return False
-        with ThreadPoolExecutor(2) as pool:
-            found = [one for batch in pool.map(self._violations, self._pieces(nodes)) for one in batch]
-            if found:
-                raise ShapeError(self._explain(found))
-            try:
-                self._write(removed, added)
-                list(pool.map(self._load, self._pieces(bulk)))
-            except OSError as error:
-                raise StoreError(f"The store cannot be written: {error}. Cure that, and run this again.") from None
+        self.check()
+        try:
+            self._write(removed, added)
+            _side_by_side(self._load, self._pieces(bulk))
+        except OSError as error:
+            raise StoreError(f"The store cannot be written: {error}. Cure that, and run this again.") from None
         return True
+
+    def check(self) -> None:
+        """Validate without writing."""
+        batches = _side_by_side(self._violations, self._pieces(list(self._descriptions)))
+        if found := [violation for batch in batches for violation in batch]:
+            raise ShapeError(self._explain(found))
 
     def _difference(self, nodes: list[str]) -> tuple[set[ox.Quad], set[ox.Quad]]:
         stored = {quad for node in self._superseded for quad in self.graph.facts(node)}
@@ -125,3 +137,11 @@ class Change:
             + (f" (found {first.value[:80]!r})" if first.value else "")
             + (f". The same holds for {others} more." if others else ".")
         )
+
+
+def _side_by_side(work: Callable[[list[str]], T], pieces: Iterable[list[str]]) -> list[T]:
+    """Both engines release the interpreter's lock while they work."""
+    if len(pieces := list(pieces)) < 2:
+        return list(map(work, pieces))
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(work, pieces))

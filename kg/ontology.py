@@ -31,6 +31,7 @@ HIGH_LEVEL = Category("high-level", sg("HighLevelContext"), "")
 LOW_LEVEL = (ACTIVITY, LOCATION, EMOTION)
 CATEGORIES = (*LOW_LEVEL, HIGH_LEVEL)
 UNIDENTIFIED = sg("Unidentified")
+UNKNOWN = sg("Unknown")
 
 
 def installed(graph: Graph) -> str | None:

@@ -27,7 +27,7 @@ def ask(graph: Graph, sparql: str) -> ox.QuerySolutions | ox.QueryBoolean | ox.Q
         raise QueryError(f"This is not valid SPARQL: {_short(error)}") from None
     except RuntimeError as error:
         raise QueryError(f"The query cannot be run: {error}") from None
-    return result  # type: ignore[no-any-return]
+    return result
 
 
 def _refuse_service(sparql: str) -> None:

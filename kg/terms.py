@@ -35,6 +35,11 @@ def node(*path: object) -> str:
     return f"<{DATA}{'/'.join(quote(str(step), safe=':') for step in path)}>"
 
 
+def iri(term: str) -> str:
+    """An IRI in angle brackets from a source that is not trusted. Raises `ValueError` if it is none."""
+    return str(ox.NamedNode(term[1:-1]))
+
+
 def person(participant: str) -> str:
     return node("participant", participant)
 

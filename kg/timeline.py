@@ -5,13 +5,16 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from situgraph.kg import times
 from situgraph.kg.change import Change
-from situgraph.kg.ontology import CATEGORIES, HIGH_LEVEL, LOW_LEVEL, UNIDENTIFIED, Category
+from situgraph.kg.ontology import CATEGORIES, HIGH_LEVEL, LOW_LEVEL, UNIDENTIFIED, UNKNOWN, Category
 from situgraph.kg.reasoner import Classifier
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import node, person
-from situgraph.kg.times import Span
+from situgraph.kg.times import Instants, Span
 
 
 class Episode(NamedTuple):
@@ -37,6 +40,13 @@ def joined(episodes: Iterable[Episode]) -> list[Episode]:
         else:
             result.append(episode)
     return result
+
+
+def label_at(episodes: list[Episode], instants: Instants) -> NDArray[np.object_]:
+    """The label of the episode that covers each instant, or `UNKNOWN`. The episodes are in order."""
+    starts, ends, labels = zip(Episode(0, np.iinfo(np.int64).min, UNKNOWN), *episodes, strict=True)
+    position = np.searchsorted(np.array(starts[1:], dtype=np.int64), instants, side="right")
+    return np.array(labels, dtype=object)[np.where(np.array(ends)[position] > instants, position, 0)]
 
 
 class Timeline:

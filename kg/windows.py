@@ -16,6 +16,18 @@ ACCELERATION = Channel("sg:acceleration", "<f4", 3)
 ANGULAR_VELOCITY = Channel("sg:angularVelocity", "<f4", 3)
 MAGNETIC_FIELD = Channel("sg:magneticField", "<f4", 3)
 FIXES = Channel("sg:fixes", "<f8", 3)
+JOINT_NAMES = (
+    "head", "shoulder_center", "spine", "hip_center",
+    "left_shoulder", "left_elbow", "left_wrist", "left_hand",
+    "right_shoulder", "right_elbow", "right_wrist", "right_hand",
+    "left_hip", "left_knee", "left_ankle", "left_foot",
+    "right_hip", "right_knee", "right_ankle", "right_foot",
+)  # fmt: skip
+JOINTS = Channel("sg:joints", "<f4", 3 * len(JOINT_NAMES))
+# Descriptors are named by their extractor and its version, so that no model is given numbers that it does not know.
+SPEECH_TEXTURE = Channel("sg:speechTexture1", "<f4", 650)
+SPEECH_STATISTICS = Channel("sg:speechStatistics1", "<f4", 98)
+SPEECH_ENCODING = Channel("sg:whisperSmallEncoding1", "<f4", 3072)
 
 # Android's slowest standard rate, 5 Hz, still passes.
 LONGEST_GAP = SECOND // 4
@@ -35,6 +47,10 @@ MOTION = Modality(
     "motion", sg("MotionWindow"), 3 * SECOND, (ACCELERATION, ANGULAR_VELOCITY, MAGNETIC_FIELD), True, 3 * HOUR
 )
 POSITION = Modality("position", sg("PositionWindow"), MINUTE, (FIXES,), False, 10 * DAY)
+SKELETON = Modality("skeleton", sg("SkeletonWindow"), 3 * SECOND, (JOINTS,), True, HOUR)
+SPEECH = Modality(
+    "speech", sg("SpeechWindow"), 3 * SECOND, (SPEECH_TEXTURE, SPEECH_STATISTICS, SPEECH_ENCODING), False, DAY
+)
 
 
 def coverage(samples: Samples, lengths: Instants) -> NDArray[np.float64]:

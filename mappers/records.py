@@ -26,6 +26,29 @@ class Signal:
 
 
 @dataclass(frozen=True)
+class Clip:
+    """A stretch of at most a minute that is classified whole. Its samples are evenly spread over it."""
+
+    participant: str
+    modality: Modality
+    device: str
+    start: int
+    end: int
+    channels: Mapping[Channel, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Sound:
+    """It is turned into clips of descriptors before anything is stored."""
+
+    participant: str
+    samples: NDArray[Any]  # A column for each audio channel, if there are several.
+    rate_hz: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
 class DatasetLabel:
     """A label with no counterpart in the ontology."""
 
@@ -75,7 +98,7 @@ class Person:
     timezone: str | None = None
 
 
-Record = Signal | Annotation | Report | Place | Person
+Record = Signal | Clip | Sound | Annotation | Report | Place | Person
 
 
 @dataclass(frozen=True)
@@ -92,6 +115,7 @@ class Options:
     acc_unit: str | None = None
     gyro_unit: str | None = None
     acc_sign: str = "android"
+    speech_encoder: bool = False
 
     def zone(self, participant: str | None) -> str | None:
         """The zone in which to read times that have none."""

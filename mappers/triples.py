@@ -15,7 +15,8 @@ from situgraph.kg.change import Change
 from situgraph.kg.errors import InputError
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import PREFIXES, decimal, digest, local_name, node, person, sg, text
-from situgraph.mappers.records import Annotation, DatasetLabel, Person, Place, Record, Report, Signal
+from situgraph.mappers.clips import add_clips
+from situgraph.mappers.records import Annotation, Clip, DatasetLabel, Person, Place, Record, Report, Signal
 from situgraph.mappers.registry import Recording
 from situgraph.mappers.windowing import add_windows
 
@@ -37,7 +38,7 @@ class Writer:
         """Store a recording, and count what it holds. The count is empty if the graph had it all."""
         change = Change(self.graph)
         where = recording.files[0]
-        source, about = self._source(change, recording)
+        source, about = self._source(change, recording, {person(one.participant) for one in records})
         self._people(change, records, str(where))
         annotations = [one for one in records if isinstance(one, Annotation)]
         reports = [one for one in records if isinstance(one, Report)]
@@ -46,7 +47,8 @@ class Writer:
         self._reports(change, reports, source)
         self._places(change, places, source)
         counts = Counter(
-            windows=add_windows(change, [one for one in records if isinstance(one, Signal)], source, where),
+            windows=add_windows(change, [one for one in records if isinstance(one, Signal)], source, where)
+            + add_clips(change, [one for one in records if isinstance(one, Clip)], source, where),
             annotations=len(annotations),
             contexts=len(reports),
             places=len(places),
@@ -65,7 +67,7 @@ class Writer:
             change.commit()
         return +counts if changed else Counter()
 
-    def _source(self, change: Change, recording: Recording) -> tuple[str, str]:
+    def _source(self, change: Change, recording: Recording, people: set[str]) -> tuple[str, str]:
         state = hashlib.sha256()
         for path in recording.files:
             with path.open("rb") as file:
@@ -75,11 +77,13 @@ class Writer:
         change.origins[dataset] = "--dataset"
         iri = node("source", digest(self.dataset, recording.mapper.name, state.hexdigest()))
         change.mention(iri, dataset)
+        people |= {str(quad.object) for quad in self.graph.facts(iri, "sg:participant")}
         # Only the name is kept: a full path would tell about the researcher's machine in every export.
         name = self.graph.value(iri, "rdfs:label") or recording.files[0].name.encode(errors="replace").decode()
         return iri, (
             f"a sg:Source ; rdfs:label {text(name)} ; sg:inDataset {dataset} ; "
             f"sg:format {text(recording.mapper.name)} ; sg:sha256 {text(state.hexdigest())}"
+            + "".join(f" ; sg:participant {one}" for one in people)
         )
 
     def _people(self, change: Change, records: Sequence[Record], where: str) -> None:
@@ -102,10 +106,7 @@ class Writer:
             change.mention(iri)
 
     def _origins(self, change: Change, iri: str, source: str) -> str:
-        """The same row may stand in several files, and so in several data sets."""
-        earlier = [] if self.replace else [str(q.object) for q in self.graph.facts(iri, "prov:wasDerivedFrom")]
-        change.mention(*earlier)
-        return f"prov:wasDerivedFrom {', '.join([source, *earlier])}"
+        return f"prov:wasDerivedFrom {source}" if self.replace else change.derived_from(iri, source)
 
     def _clear(self, change: Change, kind: str, records: Sequence[Record]) -> None:
         for name in {one.participant for one in records} if self.replace else ():

@@ -58,9 +58,7 @@ def _add_stream(change: Change, signals: list[Signal], source: str, where: objec
             ):
                 own.append(f"sg:coverage {decimal(share)}")
     for position in np.flatnonzero(stored):
-        earlier = [str(quad.object) for quad in change.graph.facts(nodes[position], "prov:wasDerivedFrom")]
-        facts[position] += [f"prov:wasDerivedFrom {one}" for one in earlier]
-        change.mention(*earlier)
+        facts[position].append(change.derived_from(nodes[position], source))
 
     change.replace(old, {iri: " ; ".join(own) for iri, own in zip(nodes, facts, strict=True)})
     arrivals.announce(

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from situgraph.recognizers.classifiers import Features
+from situgraph.kg.windows import Windows
+from situgraph.recognizers.classifiers.base import Features
 
 Rows = NDArray[np.intp]
 
@@ -30,10 +31,29 @@ class View:
 
 @dataclass
 class Examples:
-    """`table` has `participant`, `start`, `end` and `windows`, a list. `views` come richest first."""
+    """`table` has `participant`, `start`, `end` and `windows`, a list, and may have `idle`.
+
+    `views` come richest first.
+    """
 
     table: pd.DataFrame
     views: dict[str, View]
+
+    @classmethod
+    def of_each(cls, windows: Windows, features: Callable[[], Features]) -> "Examples":
+        """One example for each window, with one row of `features` each."""
+        table = windows.table[["participant", "start", "end"]]
+        table = table.assign(windows=pd.Series([[iri] for iri in windows.table.window], dtype=object))
+        return cls(table, {"all": View(np.arange(len(table)), features)})
+
+    @cached_property
+    def people(self) -> NDArray[np.intp]:
+        return np.asarray(pd.factorize(self.table.participant, sort=True)[0])
+
+    @property
+    def idle(self) -> NDArray[np.bool_]:
+        """Where no device is being worn."""
+        return np.asarray(self.table.get("idle", np.zeros(len(self), dtype=bool)))
 
     def __len__(self) -> int:
         return len(self.table)

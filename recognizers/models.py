@@ -11,12 +11,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from situgraph.kg import decisions
 from situgraph.kg.errors import ModelError
-from situgraph.recognizers.classifiers import Classifier, Estimator, Features
+from situgraph.kg.ontology import UNKNOWN
+from situgraph.kg.terms import iri
+from situgraph.recognizers.classifiers.base import FOLDS, Classifier, held_out_folds
+from situgraph.recognizers.classifiers.estimators import Estimator
+from situgraph.recognizers.classifiers.pairwise import PairwiseDiscriminants
+from situgraph.recognizers.classifiers.shrunk import ShrunkDiscriminant
 from situgraph.recognizers.examples import Examples, Rows
 
-_KINDS: dict[str, type[Classifier]] = {kind.__name__: kind for kind in (Estimator,)}
-_FEWEST_EXAMPLES = 5
+Labels = NDArray[np.object_]
+
+_KINDS: dict[str, type[Classifier]] = {one.kind: one for one in (Estimator, PairwiseDiscriminants, ShrunkDiscriminant)}
+# If this share of a label's training examples is idle, users have taught that an unworn device means that label.
+_TAUGHT_IDLE = 0.25
 
 
 @dataclass(frozen=True)
@@ -24,51 +33,81 @@ class Recipe:
     """A way to build a model. What `features` is given depends on the recognizer."""
 
     name: str
-    features: Callable[..., Features]
+    features: Callable[..., Any]
     classifier: Callable[[], Classifier]
+    rejects_idle: bool = False  # Whether a device that nobody wears gets no label.
+
+
+@dataclass(frozen=True)
+class Member:
+    labels: list[str]
+    classifier: Classifier
+    idle_labels: list[str]
 
 
 @dataclass(frozen=True)
 class Model:
     recipe: str
-    members: dict[str, tuple[list[str], Classifier]]  # The labels and the classifier of each view.
+    members: dict[str, Member]  # By view.
+    weight: float = 1.0  # Its say in a vote with other recognizers.
 
     @classmethod
-    def fit(cls, recipe: Recipe, examples: Examples, labels: NDArray[np.object_], rows: Rows) -> Self:
-        """Learn from the given rows alone."""
+    def fit(cls, recipe: Recipe, examples: Examples, labels: Labels, rows: Rows, only_for: Rows | None = None) -> Self:
+        """Learn from the given rows alone. With `only_for`, views that those rows will not need are left out."""
         members = {}
+        idle = examples.idle
         for name, view in examples.views.items():
             own = np.intersect1d(rows, view.rows)
-            names, codes = np.unique(labels[own].astype(str), return_inverse=True)
-            if len(own) >= _FEWEST_EXAMPLES and len(names) > 1:
-                people = pd.factorize(examples.table.participant.to_numpy()[own])[0]
-                members[name] = names.tolist(), recipe.classifier().fit(view.features(own), codes, people)
+            names, counts = np.unique(labels[own].astype(str), return_counts=True)
+            names = names[counts >= FOLDS]
+            if len(names) < 2 or not (only_for is None or np.isin(only_for, view.rows).any()):
+                continue
+            own = own[np.isin(labels[own].astype(str), names)]
+            codes = np.searchsorted(names, labels[own].astype(str))
+            classifier = recipe.classifier().fit(view.features(own), codes, examples.people[own])
+            taught = np.bincount(codes, idle[own]) >= _TAUGHT_IDLE * np.bincount(codes)
+            members[name] = Member(names.tolist(), classifier, names[taught].tolist())
+            only_for = None if only_for is None else np.setdiff1d(only_for, view.rows)
         if not members:
             raise ModelError(
-                f"Training needs at least {_FEWEST_EXAMPLES} annotated windows and two different labels, and has "
-                f"{len(rows)} with {len(set(labels[rows]))}. Ingest more annotations that cover whole windows."
+                f"Training needs two labels with at least {FOLDS} examples each from the sensors in use, and has "
+                f"{len(rows)} examples of {len(set(labels[rows]))} in all. Ingest more annotated recordings."
             )
         return cls(recipe.name, members)
 
     def predict(self, examples: Examples, rows: Rows) -> pd.DataFrame:
-        """`label` and `confidence` by row, each from the richest view. Rows that no member can see are left out."""
-        parts = [pd.DataFrame({"label": pd.Series(dtype=object), "confidence": pd.Series(dtype=float)})]
+        """By row, from the richest view: the `guess`, its `confidence`, the `alternatives` and the `label`.
+
+        The label is the guess, or `UNKNOWN` where it is rejected. Rows that no member can see are left out.
+        """
+        parts = []
         for name, view in examples.views.items():
             if name in self.members and len(own := np.intersect1d(rows, view.rows)):
-                names, classifier = self.members[name]
-                probabilities = classifier.probabilities(view.features(own))
-                label = np.array(names, dtype=object)[probabilities.argmax(axis=1)]
-                parts.append(pd.DataFrame({"label": label, "confidence": probabilities.max(axis=1)}, index=own))
+                member, features = self.members[name], view.features(own)
+                probabilities = member.classifier.probabilities(features)
+                best = probabilities.argmax(axis=1)
+                guess = np.array(member.labels, dtype=object)[best]
+                accepted = member.classifier.familiar(features, best)
+                accepted &= ~examples.idle[own] | np.isin(guess, member.idle_labels)
+                columns = {
+                    "label": np.where(accepted, guess, UNKNOWN),
+                    "guess": guess,
+                    "confidence": probabilities.max(axis=1).astype(float),
+                    "alternatives": decisions.alternatives(member.labels, probabilities, np.where(accepted, best, -1)),
+                }
+                parts.append(pd.DataFrame(columns, index=own))
                 rows = np.setdiff1d(rows, own)
+        if not parts:
+            return pd.DataFrame(columns=["label", "guess", "confidence", "alternatives"], index=rows[:0])
         return pd.concat(parts).sort_index()
 
     def dumps(self) -> bytes:
         content = BytesIO()
-        index: dict[str, Any] = {"recipe": self.recipe, "members": {}}
+        index: dict[str, Any] = {"recipe": self.recipe, "weight": self.weight, "members": {}}
         with ZipFile(content, "w") as archive:
-            for view, (labels, classifier) in self.members.items():
-                index["members"][view] = {"labels": labels, "kind": type(classifier).__name__}
-                archive.writestr(ZipInfo(view), classifier.dumps(), ZIP_DEFLATED, 1)
+            for view, one in self.members.items():
+                index["members"][view] = {"labels": one.labels, "idle": one.idle_labels, "kind": one.classifier.kind}
+                archive.writestr(ZipInfo(view), one.classifier.dumps(), ZIP_DEFLATED, 1)
             archive.writestr(ZipInfo("model.json"), json.dumps(index, indent=1))
         return content.getvalue()
 
@@ -78,9 +117,25 @@ class Model:
             archive = ZipFile(BytesIO(content))
             index = json.loads(archive.read("model.json"))
             members = {
-                view: (member["labels"], _KINDS[member["kind"]].loads(archive.read(view)))
-                for view, member in index["members"].items()
+                # Labels go into triples, and the model may be a stranger's.
+                view: Member(list(map(iri, one["labels"])), _KINDS[one["kind"]].loads(archive.read(view)), one["idle"])
+                for view, one in index["members"].items()
             }
-            return cls(index["recipe"], members)
+            return cls(index["recipe"], members, float(index["weight"]))
         except (BadZipFile, KeyError, ValueError) as error:
             raise ModelError(f"The stored model is damaged ({error}). Train it again.") from None
+
+
+def validation_score(recipe: Recipe, examples: Examples, labels: Labels, rows: Rows) -> float:
+    """The accuracy on training people held out in turn, which becomes a recognizer's weight in a vote."""
+    folds = held_out_folds(np.unique(labels[rows].astype(str), return_inverse=True)[1], examples.people[rows])
+    right = []
+    for fold in np.unique(folds):
+        held = rows[folds == fold]
+        try:
+            made = Model.fit(recipe, examples, labels, rows[folds != fold], held).predict(examples, held)
+        except ModelError:
+            continue  # Too few examples are left to learn from.
+        right += (made.guess == labels[made.index]).tolist()
+    # Pulled slightly towards a half, so that a handful of examples gives neither all the say nor none.
+    return round(float(sum(right) + 1) / (len(right) + 2), 4)

@@ -5,14 +5,16 @@ from functools import cache
 from situgraph.kg import plugins
 from situgraph.kg.errors import ModelError
 from situgraph.kg.store import Graph
+from situgraph.recognizers.audio.recognizer import AudioEmotion
 from situgraph.recognizers.base import Recognizer
 from situgraph.recognizers.gps.recognizer import GpsLocation
 from situgraph.recognizers.inertial.recognizer import InertialActivity
+from situgraph.recognizers.video.recognizer import VideoActivity
 
 
 @cache
 def known() -> dict[str, type[Recognizer]]:
-    kinds = [InertialActivity, GpsLocation, *plugins.installed("situgraph.recognizers")]
+    kinds = [InertialActivity, VideoActivity, AudioEmotion, GpsLocation, *plugins.installed("situgraph.recognizers")]
     return {kind.name: kind for kind in kinds}
 
 

@@ -17,6 +17,15 @@ from situgraph.recognizers.base import COLUMNS, Recognizer
 log = logging.getLogger(__name__)
 
 
+def decide(recognizer: Recognizer, participant: str, span: Span) -> pd.DataFrame:
+    """A recognizer's decisions in a span, from the full windows that it needs."""
+    if recognizer.model_node(participant):
+        windows = Windows.within(recognizer.graph, participant, recognizer.modality, recognizer.needed(span)).full()
+        if len(windows):
+            return recognizer.decide(participant, windows, span)
+    return pd.DataFrame(columns=COLUMNS)
+
+
 class Router:
     def __init__(self, recognizers: Iterable[Recognizer]) -> None:
         self.recognizers = list(recognizers)
@@ -42,7 +51,7 @@ class Router:
             for span in times.pieces(map(recognizer.affected, spans), modality.piece):
                 yield recognizer, span
 
-    def decide(self, recognizer: Recognizer, participant: str, span: Span) -> tuple[Change, int]:
+    def revise(self, recognizer: Recognizer, participant: str, span: Span) -> tuple[Change, int]:
         """The change that replaces a recognizer's decisions in a span, and how many it then has there."""
         graph = recognizer.graph
         change = Change(graph)
@@ -50,11 +59,9 @@ class Router:
         old = stored.decision[
             (stored.recognizer == decisions.recognizer_node(recognizer.name)) & (stored.start >= span[0])
         ]
-        made = pd.DataFrame(columns=COLUMNS)
+        made = decide(recognizer, participant, span)
         if model := recognizer.model_node(participant):
             change.mention(model)
-            if len(windows := Windows.within(graph, participant, recognizer.modality, recognizer.needed(span)).full()):
-                made = recognizer.decide(participant, windows, span)
         change.replace(old, decisions.describe(change, participant, recognizer.name, made) if len(made) else {})
         return change, len(made)
 

@@ -1,7 +1,9 @@
 """From overlapping decisions to one label at a time.
 
-Vertical fusion gives each recognizer one label in each time slot. Horizontal fusion then takes a weighted vote
-across recognizers. Scores are whole numbers, so a tie falls the same way however the data were batched.
+Vertical fusion gathers each recognizer's votes in each time slot. Horizontal fusion then takes a weighted vote
+across recognizers. A decision votes for every label that it gives a chance, by the logarithm of that chance, so a
+recognizer that is torn between two labels lets another settle it. Votes are whole numbers, so that a tie falls the
+same way however the data were batched.
 """
 
 from collections.abc import Container, Mapping
@@ -11,6 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from situgraph.kg.decisions import LEAST_CHANCE, with_alternatives
+from situgraph.kg.ontology import UNKNOWN
 from situgraph.kg.timeline import Episode
 from situgraph.kg.times import SECOND, Instants, Span
 
@@ -19,54 +23,57 @@ _PARTS = 1000
 
 
 class Track(NamedTuple):
-    """Intervals, each with the code of a label and a confidence in thousandths."""
+    """Intervals, each with its votes for the code of one label."""
 
     starts: Instants
     ends: Instants
     labels: NDArray[np.int64]
-    confidences: NDArray[np.int64]
+    votes: NDArray[np.int64]
 
 
-def unify(decisions: pd.DataFrame, span: Span, weights: Mapping[str, float], reported: Container[str]) -> list[Episode]:
+def unify(
+    decisions: pd.DataFrame, span: Span, weights: Mapping[str, float], reported: Container[str] = ()
+) -> list[Episode]:
     """The labels within a span, whose ends lie on the grid of slots, from the decisions of one category.
 
-    The `reported` recognizers are those elsewhere, whose contexts keep their exact times.
+    A rejection is no vote. The `reported` recognizers are those elsewhere, whose contexts keep their exact times.
     """
-    if decisions.empty:
+    ballots = with_alternatives(decisions[decisions.label != UNKNOWN])
+    if ballots.empty:
         return []
-    names, codes = np.unique(decisions.label.to_numpy(dtype=str), return_inverse=True)
+    codes, names = pd.factorize(ballots.label, sort=True)
+    chosen = ballots.chosen.to_numpy(dtype=bool)
+    chances = np.maximum(ballots.confidence.to_numpy(dtype=float).round(3), LEAST_CHANCE)
+    votes = np.rint(_PARTS * (1 - np.log(chances) / np.log(LEAST_CHANCE))).astype(np.int64) + chosen
+    everyone = Track(ballots.start.to_numpy(), ballots.end.to_numpy(), codes, votes)
     tracks = []
-    for recognizer, rows in decisions.groupby("recognizer").indices.items():
-        own = decisions.iloc[rows]
-        confidences = np.maximum(np.rint(own.confidence.to_numpy() * _PARTS), 1).astype(np.int64)
-        track = Track(own.start.to_numpy(), own.end.to_numpy(), codes[rows], confidences)
-        track = _latest(track) if recognizer in reported else vertical(track, len(names))
-        tracks.append(track._replace(confidences=track.confidences * round(weights.get(recognizer, 1.0) * 10_000)))
-    fused = horizontal(tracks, len(names))
-    return _episodes(fused, names.tolist(), span)
+    for recognizer, rows in ballots.groupby("recognizer").indices.items():
+        track = Track(*(column[rows] for column in everyone))
+        track = _latest(track) if recognizer in reported else vertical(track, chosen[rows], len(names))
+        tracks.append(track._replace(votes=track.votes * max(round(weights.get(recognizer, 1.0) * 10_000), 1)))
+    return _episodes(horizontal(tracks, len(names)), names.tolist(), span)
 
 
-def vertical(track: Track, labels: int) -> Track:
-    """Each slot that is at least half covered takes the label with the most confidence over time."""
+def vertical(track: Track, chosen: NDArray[np.bool_], labels: int) -> Track:
+    """For each slot that decisions cover at least half of, their votes averaged over time."""
     edges = np.concatenate([track.starts, track.ends])
     # Between these cuts lies either one slot, or a run of slots that are all alike.
     cuts = np.unique(np.concatenate([edges // SLOT, -(-edges // SLOT)])) * SLOT
     interval, cell = _cells(track, cuts)
     overlap = np.minimum(track.ends[interval], cuts[cell + 1]) - np.maximum(track.starts[interval], cuts[cell])
     share = overlap * _PARTS // np.diff(cuts)[cell]
-    scores = _scores(cell, track.labels[interval], share * track.confidences[interval], len(cuts) - 1, labels)
-    covered = np.bincount(cell, share, len(cuts) - 1).astype(np.int64)
-    kept = np.flatnonzero(covered * 2 >= _PARTS)
-    confidences = np.maximum(scores[kept].max(axis=1) // covered[kept], 1)
-    return Track(cuts[kept], cuts[kept + 1], scores[kept].argmax(axis=1), confidences)
+    scores = _scores(cell, track.labels[interval], share * track.votes[interval], len(cuts) - 1, labels)
+    covered = np.bincount(cell, share * chosen[interval], len(cuts) - 1).astype(np.int64)
+    kept, label = np.nonzero(scores * (covered * 2 >= _PARTS)[:, None])
+    return Track(cuts[kept], cuts[kept + 1], label, -(-scores[kept, label] // covered[kept]))
 
 
 def horizontal(tracks: list[Track], labels: int) -> Track:
-    """At each instant, the label with the most weighted confidence. A silent recognizer has no vote."""
+    """At each instant, the label with the most weighted votes. A silent recognizer has none."""
     track = Track(*map(np.concatenate, zip(*tracks, strict=True)))
     cuts = np.unique(np.concatenate([track.starts, track.ends]))
     interval, cell = _cells(track, cuts)
-    scores = _scores(cell, track.labels[interval], track.confidences[interval], max(len(cuts) - 1, 0), labels)
+    scores = _scores(cell, track.labels[interval], track.votes[interval], max(len(cuts) - 1, 0), labels)
     kept = np.flatnonzero(scores.any(axis=1))
     return Track(cuts[kept], cuts[kept + 1], scores[kept].argmax(axis=1), scores[kept].max(axis=1))
 
@@ -79,7 +86,7 @@ def _latest(track: Track) -> Track:
     winner = np.full(len(cuts) - 1, -1)
     np.maximum.at(winner, cell, interval)
     kept = np.flatnonzero(winner >= 0)
-    return Track(cuts[kept], cuts[kept + 1], track.labels[winner[kept]], track.confidences[winner[kept]])
+    return Track(cuts[kept], cuts[kept + 1], track.labels[winner[kept]], track.votes[winner[kept]])
 
 
 def _cells(track: Track, cuts: Instants) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -1,19 +1,21 @@
 """Sensor recordings in, a validated knowledge graph of what people were doing out."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from situgraph.kg.errors import SitugraphError
 
 if TYPE_CHECKING:
+    from situgraph.recognizers.classifiers.estimators import trust
     from situgraph.study import Study
 
-__all__ = ["SitugraphError", "Study"]
+__all__ = ["SitugraphError", "Study", "trust"]
+
+_HOMES = {"Study": "study", "trust": "recognizers.classifiers.estimators"}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `situgraph --help` does not wait for pandas.
-    if name == "Study":
-        from situgraph.study import Study
-
-        return Study
-    raise AttributeError(f"module 'situgraph' has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'situgraph' has no attribute {name!r}")
+    return getattr(import_module(f"situgraph.{_HOMES[name]}"), name)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from situgraph.commands import building, reading
+from situgraph.commands import building, evaluating, reading
 from situgraph.kg.errors import SitugraphError
 
 
@@ -34,6 +34,6 @@ def main() -> None:
     """
 
 
-for module in (building, reading):
+for module in (building, evaluating, reading):
     for command in module.COMMANDS:
         main.add_command(command)

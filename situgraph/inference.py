@@ -8,7 +8,6 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from situgraph.kg import arrivals, decisions, times
-from situgraph.kg.errors import StoreError
 from situgraph.kg.ontology import LOW_LEVEL, Ontology
 from situgraph.kg.reasoner import Classifier
 from situgraph.kg.store import Graph
@@ -26,7 +25,6 @@ _PIECE = 10 * DAY
 
 def infer(graph: Graph) -> Counter[str]:
     """Counts of the decisions and high-level contexts in the spans that were worked on."""
-    refuse_incomplete(graph)
     ontology = Ontology(graph)
     router = Router(kind(graph) for kind in registry.known().values())
     arrived = graph.select("internal/arrivals")
@@ -47,7 +45,7 @@ def infer(graph: Graph) -> Counter[str]:
     with ThreadPoolExecutor(1) as writer:
         writing = writer.submit(bool)
         for step in progress(steps, "Recognizing", "span"):
-            change, made = router.decide(*step)
+            change, made = router.revise(*step)
             writing.result()
             writing = writer.submit(change.commit, piecewise=True)
             counts["decisions"] += made
@@ -74,20 +72,16 @@ def _rewrite(timeline: Timeline, ontology: Ontology, span: Span) -> int:
     found = decisions.read(graph, timeline.participant, span)
     recognizers = found.recognizer.unique().tolist()
     categories = found.recognizer.map(dict(zip(recognizers, graph.values(recognizers, "sg:category"), strict=True)))
+    models = dict(zip(recognizers, graph.values(recognizers, "sg:currentModel"), strict=True))
+    weights = {recognizer: float(graph.value(model, "sg:weight")) for recognizer, model in models.items() if model}
     reported = {one for one in recognizers if local_name(one).startswith(REPORTED)}
     labels = {
         # A label outside the ontology may win the vote, and then there is no context.
         category: [
             episode
-            for episode in unify(found[categories == category.iri], span, {}, reported)
+            for episode in unify(found[categories == category.iri], span, weights, reported)
             if episode.label in ontology.categories
         ]
         for category in LOW_LEVEL
     }
     return timeline.rewrite(span, labels)
-
-
-def refuse_incomplete(graph: Graph) -> None:
-    if sources := graph.subjects("sg:incomplete"):
-        names = ", ".join(graph.values(sources, "rdfs:label"))
-        raise StoreError(f"The ingest of {names} was cut short. Run the same ingest again to finish it.")

@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from situgraph.extraction import extracted
 from situgraph.kg import exchange
 from situgraph.kg.errors import InputError
 from situgraph.kg.store import Graph
@@ -77,7 +78,7 @@ def _store(graph: Graph, recording: Recording, dataset: str | None, options: Opt
     zones = {name: zone for name, zone, assumed in graph.rows("internal/participants") if not assumed}
     options = replace(options, zones=zones, timezone=options.timezone or mapper.timezone)
     try:
-        records = list(mapper.read(recording.files, options))
+        records = list(extracted(mapper.read(recording.files, options), options, recording.files[0]))
     except OSError as error:
         raise InputError(f"{error.filename or recording.files[0]} cannot be read: {error.strerror or error}.") from None
     dataset = dataset if dataset is not None else DEFAULT_DATASET if mapper.suffixes else mapper.name

@@ -11,12 +11,14 @@ import pyoxigraph as ox
 
 from situgraph import results
 from situgraph.kg import exchange, ontology, sparql, times
-from situgraph.kg.errors import InputError, ModelError
+from situgraph.kg.errors import InputError, ModelError, StoreError
 from situgraph.kg.store import Graph
+from situgraph.recognizers.threads import single_threaded
 
 if TYPE_CHECKING:
     import rdflib
 
+    from situgraph.evaluation.evaluate import Evaluation
     from situgraph.recognizers.learned import Training
 
 Names = str | Iterable[str]
@@ -69,6 +71,7 @@ class Study:
         acc_unit: str | None = None,
         gyro_unit: str | None = None,
         acc_sign: str = "android",
+        speech_encoder: bool = False,
         replace: bool = False,
     ) -> dict[str, int]:
         """Read files, folders, zips or frames, and return counts for the files that brought something new.
@@ -93,6 +96,7 @@ class Study:
             acc_unit=acc_unit,
             gyro_unit=gyro_unit,
             acc_sign=acc_sign,
+            speech_encoder=speech_encoder,
         )
         with TemporaryDirectory(prefix="situgraph-") as scratch:
             paths = []
@@ -105,16 +109,13 @@ class Study:
                     paths.append(Path(source).expanduser())
             return dict(ingestion.ingest(self.graph, paths, format, dataset, options, replace))
 
-    def train(
-        self, recognizer: str, *, dataset: Names = (), participants: Names = (), model: str | None = None
-    ) -> "Training":
+    @single_threaded()
+    def train(self, recognizer: str, *, dataset: Names = (), participants: Names = (), model: Any = None) -> "Training":
         """Train on the annotated windows of some data sets and participants, or of all. `infer` then uses it."""
-        from situgraph.inference import refuse_incomplete
         from situgraph.recognizers import registry
         from situgraph.recognizers.learned import LearnedRecognizer
 
-        ontology.install(self.graph)
-        refuse_incomplete(self.graph)
+        self._prepare()
         learner = registry.named(recognizer, self.graph)
         if not isinstance(learner, LearnedRecognizer):
             raise ModelError(f"{recognizer} is not trained. {learner.cure}")
@@ -122,12 +123,42 @@ class Study:
         windows = learner.annotated(self._known("sg:Dataset", dataset), self._known("sg:User", participants))
         return learner.train(windows, recipe)
 
+    @single_threaded()
     def infer(self) -> dict[str, int]:
         """Recognize, unify and classify whatever is new or outdated, and count what was worked on."""
         from situgraph import inference
 
-        ontology.install(self.graph)
+        self._prepare()
         return dict(inference.infer(self.graph))
+
+    @single_threaded()
+    def evaluate(
+        self,
+        recognizer: str,
+        *,
+        dataset: Names = (),
+        model: Any = None,
+        split: str | Path | None = None,
+        folds: int = 5,
+        seed: int = 0,
+        labels: Names = (),
+        device: str | None = None,
+        within_participants: bool = False,
+    ) -> "Evaluation":
+        """Score a recognizer, several joined by `+`, or the `pipeline`, against annotations, and store the run.
+
+        `model` is a recipe's name, `shipped`, or a scikit-learn estimator. `split` is a named split or a `.rq`
+        file; by default one participant is left out at a time. The current model stays as it is.
+        """
+        from situgraph.evaluation.evaluate import Request, evaluate
+
+        _choose("device", device, ("phone", "watch"))
+        self._prepare()
+        datasets = self._known("sg:Dataset", dataset)
+        if not datasets and len(datasets := sorted(set(self.query("sources").dataset))) != 1:
+            raise InputError(f"Say which data to use with --dataset. The store has: {', '.join(datasets) or 'none'}.")
+        request = Request(recognizer, datasets, model, split, folds, seed, _listed(labels), device, within_participants)
+        return evaluate(self, request)
 
     def query(self, query: str | Path, /, *, local_times: bool = False, **parameters: str) -> Any:
         """Run a named query, a `.rq` file or SPARQL text.
@@ -164,14 +195,25 @@ class Study:
             [(one.node.strip("<>"), one.message, one.value) for one in found], columns=["node", "problem", "value"]
         )
 
+    def _prepare(self) -> None:
+        """Before anything is derived from the data: today's ontology, and no half of a file."""
+        ontology.install(self.graph)
+        if sources := self.graph.subjects("sg:incomplete"):
+            names = ", ".join(self.graph.values(sources, "rdfs:label"))
+            raise StoreError(f"The ingest of {names} was cut short. Run the same ingest again to finish it.")
+
     def _known(self, kind: str, names: Names) -> list[str]:
-        wanted = [names] if isinstance(names, str) else list(names)
+        wanted = _listed(names)
         known = self.graph.values(self.graph.subjects("rdf:type", kind), "rdfs:label")
         for name in wanted:
             if name not in known:
                 what = "data set" if kind == "sg:Dataset" else "participant"
                 raise InputError(f"The store has no {what} {name!r}. It has: {', '.join(known[:30]) or 'none'}.")
         return wanted
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
 
 def _choose(option: str, value: str | None, choices: Iterable[str]) -> None:

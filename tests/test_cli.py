@@ -64,7 +64,7 @@ def test_a_mistake_gets_a_message_and_a_failing_exit(cli, command, message):
     assert message in result.stderr
 
 
-@pytest.mark.parametrize("model", ["paper"])
+@pytest.mark.parametrize("model", ["paper", "default"])
 def test_hapt_users_unseen_in_training_are_right_85_percent_of_the_time(cli, real, model):
     files = sorted(real("uci-hapt").rglob("acc_*.txt"))
     track = real("gps-samples") / "gpx" / "around-visnjan-with-car.gpx"

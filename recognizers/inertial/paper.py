@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from situgraph.recognizers.classifiers import Features
+from situgraph.recognizers.classifiers.base import Features
 
 # The paper does not say how many.
 _CEPSTRAL_COEFFICIENTS = 4

@@ -5,16 +5,19 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from situgraph.kg.ontology import ACTIVITY
 from situgraph.kg.windows import ACCELERATION, ANGULAR_VELOCITY, MOTION, Windows
-from situgraph.recognizers.classifiers import Features, nearest_neighbours
+from situgraph.recognizers.classifiers.base import Features
+from situgraph.recognizers.classifiers.estimators import nearest_neighbours
+from situgraph.recognizers.classifiers.pairwise import PairwiseDiscriminants
+from situgraph.recognizers.classifiers.shrunk import ShrunkDiscriminant
 from situgraph.recognizers.examples import Examples, Rows, View
-from situgraph.recognizers.inertial import paper
+from situgraph.recognizers.inertial import body_frame, gesture, paper
 from situgraph.recognizers.learned import LearnedRecognizer
 from situgraph.recognizers.models import Recipe
 
-POINTS = 150  # 50 Hz
 _DEVICES = (("phone", "watch"), ("phone",), ("watch",))
 
 
@@ -22,8 +25,13 @@ class InertialActivity(LearnedRecognizer):
     name = "inertial-activity"
     category = ACTIVITY
     modality = MOTION
-    cure = "Ingest annotated recordings and run: situgraph train inertial-activity"
-    recipes = (Recipe("paper", paper.features, nearest_neighbours),)
+    recipes = (
+        Recipe("default", body_frame.any_placement_features, PairwiseDiscriminants, rejects_idle=True),
+        Recipe("fixed-placement", body_frame.fixed_placement_features, PairwiseDiscriminants, rejects_idle=True),
+        Recipe("gesture", gesture.features, ShrunkDiscriminant),
+        Recipe("paper", paper.features, nearest_neighbours),
+    )
+    shipped_from = ("motionsense", "wisdm", "uci-daily-sports")
 
     def examples(self, windows: Windows, recipe: Recipe) -> Examples:
         """A phone's and a watch's windows of the same time make one example."""
@@ -33,26 +41,36 @@ class InertialActivity(LearnedRecognizer):
         iris, edges = table.window.tolist(), [*np.flatnonzero(first).tolist(), len(table)]
         result = table.loc[first, ["participant", "start", "end"]].reset_index(drop=True)
         result["windows"] = pd.Series([iris[a:b] for a, b in pairwise(edges)], dtype=object)
-        turning = windows.has(ANGULAR_VELOCITY)
 
-        def rows_of(device: str, gyroscope: bool) -> Rows:
-            return np.flatnonzero((table.device == device).to_numpy() & (turning | (not gyroscope)))
+        turning = windows.has(ANGULAR_VELOCITY)
+        acceleration = windows.samples(ACCELERATION).resample(np.arange(len(table)), body_frame.SAMPLES)
+        rotation = np.zeros_like(acceleration)
+        rotation[turning] = windows.samples(ANGULAR_VELOCITY).resample(np.flatnonzero(turning), body_frame.SAMPLES)
+        resting = np.zeros(len(table), dtype=bool)
+        if recipe.rejects_idle:
+            resting[turning] = body_frame.at_rest(acceleration[turning], rotation[turning])
+            resting[~turning] = body_frame.at_rest(acceleration[~turning])
+        result["idle"] = idle = np.bincount(example, ~resting) == 0
+        # A phone on the desk says nothing about the person whose watch is moving.
+        telling = ~resting | idle[example]
+
+        def chosen(device: str, gyroscope: bool) -> NDArray[np.bool_]:
+            return np.asarray((table.device == device).to_numpy() & telling & (turning | (not gyroscope)))
 
         @cache
         def of_device(device: str, gyroscope: bool) -> Features:
-            rows = rows_of(device, gyroscope)
-            rotation = windows.samples(ANGULAR_VELOCITY).resample(rows, POINTS) if gyroscope else None
-            return recipe.features(windows.samples(ACCELERATION).resample(rows, POINTS), rotation)
+            rows = chosen(device, gyroscope)
+            return np.asarray(recipe.features(acceleration[rows], rotation[rows] if gyroscope else None))
 
         def of_devices(devices: tuple[str, ...], gyroscope: bool, shared: Rows) -> Features:
             return np.hstack(
-                [of_device(one, gyroscope)[np.isin(example[rows_of(one, gyroscope)], shared)] for one in devices]
+                [of_device(one, gyroscope)[np.isin(example[chosen(one, gyroscope)], shared)] for one in devices]
             )
 
         views = {}
         for devices in _DEVICES:
             for gyroscope in (True, False):
-                shared = reduce(np.intersect1d, [example[rows_of(device, gyroscope)] for device in devices])
+                shared = reduce(np.intersect1d, [example[chosen(device, gyroscope)] for device in devices])
                 name = "+".join(devices) + ("" if gyroscope else ", no gyroscope")
                 views[name] = View(shared, partial(of_devices, devices, gyroscope, shared))
         return Examples(result, views)

@@ -34,6 +34,7 @@ def demo(store: Path | None) -> None:
 @click.option("--gyro-unit", help="rad/s or deg/s.  [default: rad/s]")
 @click.option("--acc-sign", type=click.Choice(["android", "apple"]), default="android", show_default=True,
               help="Lying face up, z reads +1 g on Android and -1 g on Apple devices.")  # fmt: skip
+@click.option("--speech-encoder", is_flag=True, help="Also describe speech with a pretrained encoder (an extra).")
 @click.option("--replace", is_flag=True, help="Drop these people's earlier places, annotations or contexts.")
 def ingest(paths: tuple[Path, ...], store: Path, **options: Any) -> None:
     """Read files, folders or zips into the graph.
@@ -50,7 +51,7 @@ def ingest(paths: tuple[Path, ...], store: Path, **options: Any) -> None:
 @store_option
 @click.option("--dataset", multiple=True, help="Train only on this data set. May be repeated.")
 @click.option("--participant", multiple=True, help="Train only on this person. May be repeated.")
-@click.option("--model", help="The recipe; paper is the published one.")
+@click.option("--model", help="A recipe (paper is the published one), or a scikit-learn class by its dotted name.")
 def train(
     recognizer: str, store: Path, dataset: tuple[str, ...], participant: tuple[str, ...], model: str | None
 ) -> None:
@@ -63,6 +64,7 @@ def train(
     counts = {"examples": sum(training.examples.values()), "participants": len(training.participants)}
     click.echo(f"Trained {recognizer} ({training.recipe}): {counted(counts)}.")
     click.echo(", ".join(f"{label} {count}" for label, count in training.examples.items()))
+    click.echo(f"Accuracy on held-out parts of the training data: {training.validation_accuracy:.3f}")
 
 
 @click.command()

@@ -15,6 +15,7 @@ from situgraph.commands.common import opened, show, store_option, table_option
 @table_option
 @click.option("--list", "listing", is_flag=True, help="Show the named queries.")
 @click.option("--participant", help="Only this person, in a query with that parameter.")
+@click.option("--run", help="Only this evaluation, in a query with that parameter.")
 @click.option("--category", help="Only this category, in a query with that parameter.")
 def query(query: str | None, store: Path, format: str, listing: bool, **parameters: str | None) -> None:
     """Ask the graph in SPARQL. CONSTRUCT and DESCRIBE print Turtle.

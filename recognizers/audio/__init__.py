@@ -1,0 +1,1 @@
+"""Emotion from speech. Sound becomes descriptors at ingest, and is never stored."""

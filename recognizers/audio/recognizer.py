@@ -1,0 +1,41 @@
+"""`audio-emotion`: one decision for each segment of speech, from the descriptors that were stored for it."""
+
+from functools import partial
+
+import numpy as np
+
+from situgraph.kg.errors import ModelError
+from situgraph.kg.ontology import EMOTION
+from situgraph.kg.samples import Channel
+from situgraph.kg.windows import SPEECH, SPEECH_ENCODING, SPEECH_STATISTICS, SPEECH_TEXTURE, Windows
+from situgraph.recognizers.classifiers.base import Features
+from situgraph.recognizers.classifiers.estimators import SearchedSvm
+from situgraph.recognizers.classifiers.shrunk import ShrunkDiscriminant
+from situgraph.recognizers.examples import Examples
+from situgraph.recognizers.learned import LearnedRecognizer
+from situgraph.recognizers.models import Recipe
+
+
+def _stored(channel: Channel, option: str, windows: Windows) -> Features:
+    samples = windows.samples(channel)
+    if (missing := samples.counts == 0).any():
+        raise ModelError(
+            f"This model needs {channel.property} descriptors, which {missing.sum()} speech segments of "
+            f"{windows.table.participant[missing].iloc[0]} lack. Sound is not stored, so ingest it again{option}."
+        )
+    return np.asarray(samples.values)
+
+
+class AudioEmotion(LearnedRecognizer):
+    name = "audio-emotion"
+    category = EMOTION
+    modality = SPEECH
+    recipes = (
+        Recipe("default", partial(_stored, SPEECH_TEXTURE, ""), ShrunkDiscriminant),
+        Recipe("encoder", partial(_stored, SPEECH_ENCODING, " with --speech-encoder"), ShrunkDiscriminant),
+        Recipe("paper", partial(_stored, SPEECH_STATISTICS, ""), SearchedSvm),
+    )
+    shipped_from = ("emodb",)
+
+    def examples(self, windows: Windows, recipe: Recipe) -> Examples:
+        return Examples.of_each(windows, partial(recipe.features, windows))

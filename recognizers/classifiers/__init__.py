@@ -1,0 +1,1 @@
+"""What turns features into probabilities, and how it is stored without pickle."""

@@ -1,0 +1,1 @@
+"""Activity from the skeletons of a depth camera."""

@@ -1,0 +1,27 @@
+"""The step between a mapper and the graph, at which what must not be kept becomes descriptors."""
+
+import logging
+from collections.abc import Iterable, Iterator
+
+from situgraph.mappers.records import Options, Person, Record, Sound
+from situgraph.recognizers.threads import single_threaded
+
+log = logging.getLogger(__name__)
+
+
+def extracted(records: Iterable[Record], options: Options, where: object) -> Iterator[Record]:
+    listened, heard = None, False
+    for record in records:
+        if not isinstance(record, Sound):
+            yield record
+            continue
+        from situgraph.recognizers.audio.extraction import describe
+
+        with single_threaded():
+            clips = list(describe(record, options.speech_encoder))
+        listened, heard = record.participant, heard or bool(clips)
+        yield from clips
+    if listened and not heard:
+        # A silent recording is no mistake, and must not stop a folder of them.
+        log.warning("%s holds no speech.", where)
+        yield Person(listened)
