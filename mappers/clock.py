@@ -1,6 +1,7 @@
 """A table's times as UTC microseconds. Nothing is guessed: what could mean two instants is refused."""
 
 import logging
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,29 +10,35 @@ import pyarrow.compute as pc
 
 from situgraph.kg.errors import InputError
 from situgraph.kg.times import SECOND, Instants
+from situgraph.kg.windows import LONGEST_GAP
 from situgraph.mappers.records import Options
 from situgraph.mappers.table import Table
 
 log = logging.getLogger(__name__)
 
 MICROSECONDS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
+_UNIT_NAMES = {
+    "sec": "s", "second": "s", "msec": "ms", "millisecond": "ms",
+    "µ": "us", "μ": "us", "microsecond": "us", "nanosecond": "ns",
+}  # fmt: skip
 # From 1990 to 2100. The range is narrow enough that a number's size tells its unit.
 EARLIEST, LATEST = 631_152_000 * SECOND, 4_102_444_800 * SECOND
+_NUMERIC = re.compile(r"[+\N{MINUS SIGN}-]?[\d.,]+([eE][+-]?\d+)?")
 _OFFSET = r"\d[T ]\d.*(Z|[+-]\d\d(:?\d\d)?)$"
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?$"
 
 
 def instants(table: Table, name: str, options: Options, participant: str, *, elapsed: bool = False) -> Instants:
     """Read ISO 8601 or Unix times. With `elapsed`, numbers that are no dates count from `--start`."""
-    sample = table.filled(name)[0].as_py()
-    if sample.lstrip("+-").translate(str.maketrans("", "", ".,eE+-")).isdigit() and sample[4:5] != "-":
+    if _NUMERIC.fullmatch(table.cells[name][0].as_py().strip()):
         return _from_numbers(table, name, options, participant, elapsed)
     return _from_text(table, name, options.zone(participant))
 
 
 def _from_numbers(table: Table, name: str, options: Options, participant: str, elapsed: bool) -> Instants:
     numbers = table.numbers(name)
-    declared = options.time_unit or table.header.units.get(name)
+    titled = table.header.units.get(name, "").lower()
+    declared = options.time_unit or _UNIT_NAMES.get(titled.removesuffix("s"), titled)
     units = [declared] if declared in MICROSECONDS else list(MICROSECONDS)
     for unit in units:
         if EARLIEST <= numbers[0] * MICROSECONDS[unit] < LATEST:
@@ -48,6 +55,8 @@ def _from_numbers(table: Table, name: str, options: Options, participant: str, e
     if not (elapsed and options.start):
         cure = "Give --start to date the first row" if elapsed else "Write it like 2024-05-06T09:00:00+02:00"
         table.fail(0, f"that is no Unix time from 1990 to 2100. {cure}", name)
+    if declared and declared not in MICROSECONDS:
+        raise InputError(f"{table.path}: {name} is in {declared!r}. Give it in s, ms, us or ns, and name that unit.")
     passed = np.rint((numbers - numbers.min()) * MICROSECONDS[units[0]])
     table.refuse(passed > LATEST - EARLIEST, "that is too long after the start. Check --time-unit", name)
     return np.asarray(passed, dtype=np.int64) + options.clock(participant)
@@ -74,6 +83,7 @@ def _from_text(table: Table, name: str, zone: str | None) -> Instants:
     except pa.ArrowInvalid:
         column = pc.replace_substring_regex(pc.replace_substring(column, ",", "."), r" ?(UTC|z)$", "Z")
         column = pc.replace_substring_regex(column, r" ([+-]\d\d)", r"\1")
+        column = pc.replace_substring_regex(column, r"^(\d{4})/(\d\d)/(\d\d)", r"\1-\2-\3")
         parsed = pd.to_datetime(column.to_pandas(), format="ISO8601", utc=True, errors="coerce")
         table.refuse(
             ~np.asarray(pc.match_substring_regex(column, _ISO)) | np.asarray(~parsed.dt.year.between(1678, 2261)),
@@ -101,7 +111,11 @@ def _microseconds(stamps: pa.ChunkedArray) -> Instants:
 def spread(stamps: Instants, where: object) -> Instants:
     """Give samples whose clock was rounded, so that most share a stamp, even steps up to the next stamp."""
     steps = np.diff(stamps)
-    if len(steps) < 10 or np.count_nonzero(steps) > 0.4 * len(steps) or (steps < 0).any():
+    if len(steps) < 10 or np.count_nonzero(steps) > 0.4 * len(steps):
+        return stamps
+    if (steps < 0).any():
+        if np.median(np.abs(steps[steps != 0])) > LONGEST_GAP:
+            raise InputError(f"{where}: the times are rounded and also out of order. Export them unrounded.")
         return stamps
     resolution = int(np.median(steps[steps > 0])) if steps.any() else SECOND
     if resolution > SECOND:

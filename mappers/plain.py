@@ -1,5 +1,7 @@
 """The plain tables that any user can write."""
 
+import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -12,17 +14,34 @@ from situgraph.kg.times import DAY, checked_zone
 from situgraph.kg.windows import ACCELERATION, ANGULAR_VELOCITY, MAGNETIC_FIELD
 from situgraph.mappers import clock, signals
 from situgraph.mappers.records import Annotation, Mapper, Options, Person, Place, Record, Report
-from situgraph.mappers.table import SUFFIXES, Table, has_columns
+from situgraph.mappers.table import NOT_AVAILABLE, SUFFIXES, Table, has_columns
+
+log = logging.getLogger(__name__)
 
 # Each hour of an interval is indexed, and one this long is a typing error in the year.
 _LONGEST_INTERVAL = 400 * DAY
 _INTERVAL_COLUMNS = ("category", "label", "start", "end")
+_OTHER_IDENTIFIERS = ("participant_id", "subject", "subject_id", "user", "user_id")
+_MOTION_COLUMNS = [f"{sensor}_{axis}" for sensor in ("acc", "gyro", "mag") for axis in "xyz"]
 
 T = TypeVar("T")
 Reader = Callable[[str, Table, Options], Iterator[Record]]
 
 
 def _inertial(participant: str, table: Table, options: Options) -> Iterator[Record]:
+    if axes := [name for name in table.header.names if re.search("[_.][xyz]$", name) and name not in _MOTION_COLUMNS]:
+        log.warning("%s: not read: %s. Sensors are named acc, gyro and mag.", table.path, ", ".join(axes))
+    streams = list(table.groups("device")) if "device" in table and table.given("device").any() else [("", table)]
+    for name, rows in streams:
+        named = name.lower() if name.lower() in ("phone", "watch") else None
+        if len(streams) > 1 and not named:
+            rows.fail(0, "several devices would be blended. Write phone or watch, or split the file", "device")
+        if named and options.device not in (None, named):
+            rows.fail(0, f"--device says {options.device}. Leave that option out", "device")
+        yield from _stream(participant, named or options.device or "phone", rows, options)
+
+
+def _stream(participant: str, device: str, table: Table, options: Options) -> Iterator[Record]:
     instants = clock.spread(clock.instants(table, "time", options, participant, elapsed=True), table.path)
     sensors = (
         ("acc", ACCELERATION, options.acc_unit, -1 if options.acc_sign == "apple" else 1),
@@ -37,19 +56,23 @@ def _inertial(participant: str, table: Table, options: Options) -> Iterator[Reco
             raise InputError(f"{table.path} has no column {missing[0]}. A sensor needs all of {', '.join(names)}.")
         scales = [sign * signals.factor(channel, table.header.units.get(name, unit), table.path) for name in names]
         values = signals.axes(table, names, scales)
-        yield signals.motion(participant, options.device or "phone", channel, instants, values, table.path)
+        yield signals.motion(participant, device, channel, instants, values, table.path)
 
 
 def gps(participant: str, table: Table, options: Options) -> Iterator[Record]:
+    timed = table.given("time")
+    if timed.any() and not timed.all():
+        log.warning("%s: left out %d fixes that have no time.", table.origin(int(timed.argmin())), (~timed).sum())
+        table = table.where(timed)
     instants = clock.instants(table, "time", options, participant, elapsed=True)
-    columns = [
-        table.numbers(name, optional=True) if name in table else np.zeros(len(table))
-        for name in ("latitude", "longitude", "accuracy")
-    ]
-    yield signals.position(participant, instants, np.column_stack(columns), table.origin)
+    yield signals.position(participant, instants, signals.fixes(table), table.origin)
 
 
 def _places(participant: str, table: Table, options: Options) -> Iterator[Record]:
+    named = table.given("label")
+    if not named.all():
+        log.info("%s: skipped %d places that have no label.", table.origin(int(named.argmin())), (~named).sum())
+        table = table.where(named)
     latitudes, longitudes, radii = (table.numbers(name).tolist() for name in ("latitude", "longitude", "radius_m"))
     for row, name in enumerate(table.texts("label")):
         label = _at(table, row, options.ontology.label, LOCATION, name)
@@ -60,11 +83,21 @@ def _participants(participant: str, table: Table, options: Options) -> Iterator[
     names = [name for name in table.header.names if name and name != "participant"]
     attributes: dict[str, str] = {}
     for name in names:
-        for row, value in enumerate(table.texts(name)):
-            if value and attributes.setdefault(name, value) != value:
+        for row, cell in enumerate(table.texts(name)):
+            value = _attribute(cell, table)
+            if value not in NOT_AVAILABLE and attributes.setdefault(name, value) != value:
                 table.fail(row, f"an earlier row gives {participant} another {name}. Keep one of them", name)
     zone = attributes.pop("timezone", None) or attributes.pop("time_zone", None)
     yield Person(participant, attributes, zone and _at(table, 0, checked_zone, zone))
+
+
+def _attribute(cell: str, table: Table) -> str:
+    """A cell as it was before a spreadsheet saved it."""
+    if table.has_decimal_commas and re.fullmatch(r"-?\d+,\d+", cell):
+        return cell.replace(",", ".")
+    if re.fullmatch(r"-?\d\.\d+E[+-]\d\d", cell):
+        return np.format_float_positional(float(cell), trim="-")
+    return cell.lower() if cell.lower() in ("true", "false") else cell
 
 
 def _intervals(
@@ -109,6 +142,9 @@ def mapper(name: str, columns: Sequence[str], reader: Reader, tells: Callable[[P
         if "participant" not in table:
             if not options.participant:
                 raise InputError(f"{table.path} has no column participant. Add it, or give --participant.")
+            for name in filter(table.__contains__, _OTHER_IDENTIFIERS):
+                if len(table.cells[name].unique()) > 1:
+                    raise InputError(f"{table.path} has several people in {name}. Name that column participant.")
             yield from reader(options.participant, table, options)
             return
         for participant, rows in table.groups("participant"):
@@ -124,10 +160,16 @@ def _named(word: str, unlike: str = "?") -> Callable[[Path], bool]:
     return lambda path: word in path.stem.lower() and unlike not in path.stem.lower()
 
 
+COLUMNS = {
+    "inertial": ("time", "acc_x", "acc_y", "acc_z"),
+    "gps": ("time", "latitude", "longitude"),
+    "places": ("label", "latitude", "longitude", "radius_m"),
+    "annotations or contexts": _INTERVAL_COLUMNS,
+}
 MAPPERS = [
-    mapper("inertial", ("time", "acc_x", "acc_y", "acc_z"), _inertial),
-    mapper("gps", ("time", "latitude", "longitude"), gps),
-    mapper("places", ("label", "latitude", "longitude", "radius_m"), _places),
+    mapper("inertial", COLUMNS["inertial"], _inertial),
+    mapper("gps", COLUMNS["gps"], gps),
+    mapper("places", COLUMNS["places"], _places),
     mapper("annotations", _INTERVAL_COLUMNS, _annotations, _named("annotation", unlike="context")),
     mapper("contexts", _INTERVAL_COLUMNS, _contexts, _named("context", unlike="annotation")),
     mapper("participants", ("participant",), _participants, _named("participants")),

@@ -23,8 +23,13 @@ _FACTORS = {
     MAGNETIC_FIELD: {"ut": 1.0, "nt": 1e-3, "gauss": 100.0},
 }
 _SPELLINGS = str.maketrans({"²": "2", "^": "", " ": "", "µ": "u", "μ": "u", "°": "deg"})
+_ACCURACIES = ("accuracy", "accuracy_m", "horizontal_accuracy", "horizontalaccuracy")
 # A few samples can have any size; a second or two of them cannot.
 _ENOUGH_TO_JUDGE = 100
+
+
+def spelling(unit: str) -> str:
+    return unit.translate(_SPELLINGS).lower()
 
 
 def factor(channel: Channel, unit: str | None, where: object) -> float:
@@ -32,7 +37,7 @@ def factor(channel: Channel, unit: str | None, where: object) -> float:
     factors = _FACTORS[channel]
     if unit is None:
         return 1.0
-    if (key := unit.translate(_SPELLINGS).lower()) not in factors:
+    if (key := spelling(unit)) not in factors:
         raise InputError(f"{where}: {unit!r} is not a known unit. Use one of {', '.join(factors)}.")
     return factors[key]
 
@@ -49,7 +54,8 @@ def axes(table: Table, names: Sequence[str], scale: float | Sequence[float] = 1.
         return np.isnan(column)
 
     with ThreadPoolExecutor(2) as pool:
-        empty = list(pool.map(fill, range(len(names))))
+        # Threads cost more than a short table takes.
+        empty = list((pool.map if len(table) > 50_000 else map)(fill, range(len(names))))
     present = ~np.logical_and.reduce(empty)
     for name, missing in zip(names, empty, strict=True):
         table.refuse(missing & present, f"{name} is empty. The file may be cut off; complete or remove the row")
@@ -76,6 +82,15 @@ def motion(
                 "If it is in degrees, give --gyro-unit deg/s."
             )
     return Signal(participant, MOTION, channel, instants, values, device)
+
+
+def fixes(table: Table) -> NDArray[np.float64]:
+    """A table's latitude, longitude and accuracy, which is 0 where it is unknown."""
+    name = next((name for name in _ACCURACIES if name in table), None)
+    if name and (unit := table.header.units.get(name, "m")).lower() not in ("m", "meters", "metres"):
+        raise InputError(f"{table.path}: {name} is in {unit!r}. Give it in metres.")
+    accuracy = table.numbers(name, optional=True) if name else np.zeros(len(table))
+    return np.column_stack([*(table.numbers(axis, optional=True) for axis in ("latitude", "longitude")), accuracy])
 
 
 def position(participant: str, instants: Instants, fixes: NDArray[np.float64], origin: Callable[[int], str]) -> Signal:

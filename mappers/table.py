@@ -1,60 +1,28 @@
 """Reading a delimited text table as people really save it, with line numbers for every complaint."""
 
-import csv
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import NoReturn, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 from numpy.typing import NDArray
 
 from situgraph.kg.errors import InputError
+from situgraph.mappers import delimited
+from situgraph.mappers.delimited import Header as Header
 
 SUFFIXES = (".csv", ".tsv", ".txt")
-_DELIMITERS = ",;\t|"
-_TITLE_LINES = 30
-_MISSING = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"])
+# How R, pandas and spreadsheets write a missing value.
+NOT_AVAILABLE = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
+_MISSING = pa.array([*NOT_AVAILABLE, "None", "-"])
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
-
-
-@dataclass(frozen=True)
-class Header:
-    line: int
-    delimiter: str
-    names: list[str]  # In lower case, with underscores and without units.
-    units: dict[str, str]
-
-    @classmethod
-    def find(cls, path: Path, wanted: Sequence[str]) -> Self | None:
-        """The early line that has most of the wanted columns, since a title may stand above the header."""
-        candidates = [
-            cls._parse(number, line, delimiter)
-            for number, line in enumerate(_first_lines(path), 1)
-            for delimiter in _DELIMITERS
-            if line.strip()
-        ]
-        return max(candidates, key=lambda one: (one.count(wanted), -one.line, len(one.names)), default=None)
-
-    @classmethod
-    def _parse(cls, number: int, line: str, delimiter: str) -> Self:
-        names, units = [], {}
-        for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)):
-            titled = _UNIT.fullmatch(cell.strip())
-            names.append(re.sub(r"[\s-]+", "_", (titled[1] if titled else cell).strip().lower()))
-            if titled:
-                units[names[-1]] = titled[2]
-        return cls(number, delimiter, names, units)
-
-    def count(self, wanted: Sequence[str]) -> int:
-        return len(set(wanted) & set(self.names))
+_GROUPED = r"^-?[1-9]\d{0,2}([%s]\d{3})+$"
+_DECIMAL = re.compile(r"(?!-?[1-9]\d{0,2}[.,]\d{3}$)-?\d+([.,])\d+([eE][+-]?\d+)?")
 
 
 def has_columns(path: Path, wanted: Sequence[str]) -> bool:
@@ -70,6 +38,7 @@ class Table:
     header: Header
     cells: pa.Table
     lines: NDArray[np.int64]  # The row of each record, counted as a spreadsheet does.
+    marks: str = ""  # The decimal marks of those early cells in which they cannot mark thousands.
 
     @classmethod
     def read(cls, path: Path, required: Sequence[str]) -> Self:
@@ -92,12 +61,15 @@ class Table:
 
     @classmethod
     def _load(cls, path: Path, header: Header) -> Self:
-        cells = _cells(path, header)
-        table = cls(path, header, cells, np.arange(len(cells)) + header.line + 1)
+        cells, lines = delimited.cells(path, header)
+        early = (cell.strip() for column in cells.columns for cell in column[:20].to_pylist())
+        marks = {number[1] for number in map(_DECIMAL.fullmatch, early) if number}
+        table = cls(path, header, cells, lines, "".join(marks))
         blank = np.ones(len(cells), dtype=bool)
         for column in cells.columns:
-            if blank.any():
-                blank &= np.asarray(pc.equal(pc.utf8_trim_whitespace(column), ""))
+            blank &= np.asarray(pc.equal(pc.utf8_trim_whitespace(column), ""))
+            if not blank.any():
+                break
         table = table.where(~blank)
         if not len(table):
             raise InputError(f"{path} has no rows of data. Check the export that made it.")
@@ -129,10 +101,17 @@ class Table:
 
     def groups(self, name: str) -> Iterator[tuple[str, Self]]:
         """The rows of each value in a column that may have no empty cell."""
-        encoded = self.filled(name).dictionary_encode().combine_chunks()
-        codes = np.asarray(encoded.indices)
-        for code, value in enumerate(encoded.dictionary.to_pylist()):
-            yield value, self.where(codes == code)
+        self.filled(name)
+        encoded = self.cells[name].dictionary_encode().combine_chunks()
+        values = [_text(value) for value in encoded.dictionary.to_pylist()]
+        numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
+        codes = np.array([numbers[value] for value in values], dtype=np.int32)[np.asarray(encoded.indices)]
+        for value, number in numbers.items():
+            yield value, self.where(codes == number)
+
+    def given(self, name: str) -> NDArray[np.bool_]:
+        """Which rows have a value in the column."""
+        return ~np.asarray(pc.is_in(self._trimmed(name), _MISSING))
 
     def filled(self, name: str) -> pa.ChunkedArray:
         column = self._trimmed(name)
@@ -140,10 +119,13 @@ class Table:
         return column
 
     def texts(self, name: str) -> list[str]:
-        return list(self._trimmed(name).to_pylist())
+        return [_text(cell) for cell in self.cells[name].to_pylist()]
 
     def numbers(self, name: str, *, optional: bool = False) -> NDArray[np.float64]:
         """A column's numbers. Only an `optional` one may have empty cells, which become NaN."""
+        if self.marks == ",":
+            grouped = _true(pc.match_substring_regex(self._trimmed(name), _GROUPED % "."))
+            self.refuse(grouped, "other cells have decimal commas, so its point may mark thousands. Remove it", name)
         try:
             values = np.asarray(self.cells[name].cast(pa.float64()))
         except pa.ArrowInvalid:
@@ -153,14 +135,18 @@ class Table:
             self.refuse(np.isnan(values), "a number is needed. Fill it in, or remove the row", name)
         return values
 
+    @property
+    def has_decimal_commas(self) -> bool:
+        return self.marks == "," or (not self.marks and self.header.delimiter == ";")
+
     def _tidied(self, name: str) -> pa.ChunkedArray:
         column = pc.replace_substring(self._trimmed(name), "\N{MINUS SIGN}", "-")
         column = pc.if_else(pc.is_in(column, _MISSING), None, column)
         commas = _true(pc.match_substring(column, ","))
         if commas.any():
-            grouped = _true(pc.match_substring_regex(column, r"^-?[1-9]\d{0,2}(,\d{3})+$"))
+            grouped = _true(pc.match_substring_regex(column, _GROUPED % ","))
             points = _true(pc.match_substring(column, "."))
-            if points.any() or (self.header.delimiter != ";" and (grouped == commas).all()):
+            if points.any() or (not self.has_decimal_commas and (grouped == commas).all()):
                 self.refuse(commas, "its comma may mark decimals or thousands. Write a plain number", name)
             column = pc.replace_substring(column, ",", ".")
         wrong = _true(pc.invert(pc.match_substring_regex(column, _NUMBER)))
@@ -175,48 +161,7 @@ def _true(flags: pa.ChunkedArray) -> NDArray[np.bool_]:
     return np.asarray(flags.fill_null(False))
 
 
-def _first_lines(path: Path) -> list[str]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            return list(islice(iter(lambda: file.readline(100_000), ""), _TITLE_LINES))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
-
-
-def _cells(path: Path, header: Header) -> pa.Table:
-    """All rows under the header. Blank ones are kept, so that a row's position gives its number."""
-    body = [line for line in _first_lines(path)[header.line :] if line.strip()]
-    first = next(csv.reader(body, delimiter=header.delimiter), [])
-    named = max(position for position, name in enumerate(header.names, 1) if name)
-    # Rows may end in a delimiter that the header lacks, or the other way round.
-    padded = [*header.names, *[""] * len(first)][: max(named, len(first))]
-    names = [name or f"?{position}" for position, name in enumerate(padded)]
-    if not first:
-        return pa.table({name: pa.array([], pa.string()) for name in names})
-    ragged = []
-
-    def note(row: pyarrow.csv.InvalidRow) -> str:
-        ragged.append(row)
-        return "error"
-
-    def parse(threads: bool) -> pa.Table:
-        return pyarrow.csv.read_csv(
-            path,
-            pyarrow.csv.ReadOptions(use_threads=threads, block_size=1 << 22, skip_rows=header.line, column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=header.delimiter, ignore_empty_lines=False, invalid_row_handler=note),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-
-    try:
-        return parse(threads=True)
-    except pa.ArrowInvalid as error:
-        if not ragged:
-            raise InputError(f"{path} cannot be read as a UTF-8 table: {error}. Save it as CSV UTF-8.") from None
-    # Only a single thread knows which row it is on.
-    with suppress(pa.ArrowInvalid):
-        parse(threads=False)
-    row = ragged[-1]
-    raise InputError(
-        f"{path}, row {row.number}: it has {row.actual_columns} cells where {row.expected_columns} are expected. "
-        "The file may be cut off; export it again, or complete or remove this row."
-    )
+def _text(cell: str) -> str:
+    """Quotes after a space are left over by the parser, and macOS writes an accent apart from its letter."""
+    quoted = re.fullmatch(r' +"([^"]*)" *', cell)
+    return unicodedata.normalize("NFC", (quoted[1] if quoted else cell).strip())

@@ -24,8 +24,11 @@ def _read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
 
     path = paths[0]
     participant = options.sole_participant(path)
+    content = path.read_bytes()
+    if b"<!ENTITY" in content:
+        raise InputError(f"{path} declares XML entities, which can expand without bound. Remove its DOCTYPE.")
     try:
-        document = gpxpy.parse(path.read_bytes())
+        document = gpxpy.parse(content)
     except (gpxpy.gpx.GPXException, ValueError) as error:
         raise InputError(f"{path} is not valid UTF-8 GPX: {error}. It may be cut off; export it again.") from None
     points = [point for track in document.tracks for segment in track.segments for point in segment.points]

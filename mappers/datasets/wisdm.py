@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,7 @@ def _blocks(path: Path) -> Iterator[tuple[str, Table]]:
     closed = np.asarray(pc.ends_with(table.filled("z"), ";"))
     table.refuse(~closed, "it lacks its closing semicolon. The file may be cut off; copy it again")
     cells = table.cells.set_column(5, "z", pc.utf8_rtrim(table.filled("z"), ";"))
-    return Table(path, table.header, cells, table.lines).groups("activity")
+    return replace(table, cells=cells).groups("activity")
 
 
 def _read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
