@@ -1,6 +1,7 @@
 """Runs an ingest: finds the recordings, has their mappers read them, and stores each whole or not at all."""
 
 import logging
+import unicodedata
 import zipfile
 import zlib
 from collections import Counter
@@ -17,6 +18,7 @@ import pyarrow.csv
 from situgraph.kg import exchange
 from situgraph.kg.errors import InputError
 from situgraph.kg.store import Graph
+from situgraph.mappers.delimited import MOST_EXPANSION, most_expanded
 from situgraph.mappers.records import Options
 from situgraph.mappers.registry import Recording, recordings
 from situgraph.mappers.triples import Writer
@@ -25,8 +27,10 @@ from situgraph.progress import progress
 log = logging.getLogger(__name__)
 
 DEFAULT_DATASET = "study"
-# Sensor tables shrink about tenfold.
-_MOST_EXPANSION = 200
+# A zip of the zips that an app exported is common. Anything deeper is left alone.
+_DEEPEST_ZIP = 2
+_MOST_MEMBERS = 200_000
+_NAMED_IN_NOTICE = 12
 
 
 def ingest(
@@ -43,9 +47,10 @@ def ingest(
         return +Counter(files=int(exchange.restore(graph, paths[0], syntaxes[0] or "")))
 
     counts: Counter[str] = Counter()
+    # As in tables, so that a name with an accent is one person however it was typed.
+    options = replace(options, participant=options.participant and unicodedata.normalize("NFC", options.participant))
     with ExitStack() as stack:
-        folders = [stack.enter_context(_unpacked(path)) for path in paths]
-        found = list(dict.fromkeys(one for folder in folders for one in recordings(folder, format)))
+        found = list(dict.fromkeys(one for path in paths for one in _found(stack, path, format)))
         # Participants' time zones are needed to read their other files.
         found.sort(key=lambda one: one.mapper.name != "participants")
         if options.participant and len({one.mapper.subject(one.files[0]) for one in found} - {None}) > 1:
@@ -72,6 +77,44 @@ def save_frame(frame: pd.DataFrame, path: Path) -> None:
         raise InputError(f"The frame is not a plain table: {error}") from None
 
 
+def _found(stack: ExitStack, path: Path, format: str | None) -> list[Recording]:
+    found, passed = _search(stack, path, format, 0, None)
+    names = ", ".join(passed[:_NAMED_IN_NOTICE]) + (" and more" if len(passed) > _NAMED_IN_NOTICE else "")
+    if not found:
+        held = f", only {names}" if passed else ""
+        raise InputError(f"{path} holds no {format or 'readable'} files{held}. Check the folder and --format.")
+    if passed:
+        log.info("Passed over %d other file%s in %s: %s.", len(passed), "s" * (len(passed) > 1), path, names)
+    return found
+
+
+def _search(
+    stack: ExitStack, path: Path, format: str | None, depth: int, most_bytes: int | None
+) -> tuple[list[Recording], list[str]]:
+    """The recordings in a file, folder or zip, and the names of the other files. The stack keeps what is unpacked."""
+    if zipped := _is_zip(path):
+        most_bytes = most_expanded(path) if most_bytes is None else min(most_bytes, most_expanded(path))
+        path, depth = stack.enter_context(_unpacked(path, most_bytes)), depth + 1
+    found, left = recordings(path, format)
+    archives = [file for file in left if _is_zip(file) and depth < _DEEPEST_ZIP]
+    passed = [str(file.relative_to(path)) for file in left if file not in archives]
+    for archive in archives:
+        # Inner zips share the limit of the outer one, or each level would multiply it.
+        share = most_bytes * archive.stat().st_size // _size(archives) if zipped and most_bytes else None
+        inner, names = _search(stack, archive, format, depth, share)
+        found += inner
+        passed += [f"{archive.relative_to(path)}/{name}" for name in names]
+    return found, passed
+
+
+def _is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def _size(paths: Sequence[Path]) -> int:
+    return max(1, sum(path.stat().st_size for path in paths))
+
+
 def _store(graph: Graph, recording: Recording, dataset: str | None, options: Options, replacing: bool) -> Counter[str]:
     mapper = recording.mapper
     zones = {name: zone for name, zone, assumed in graph.rows("internal/participants") if not assumed}
@@ -80,24 +123,24 @@ def _store(graph: Graph, recording: Recording, dataset: str | None, options: Opt
         records = list(mapper.read(recording.files, options))
     except OSError as error:
         raise InputError(f"{error.filename or recording.files[0]} cannot be read: {error.strerror or error}.") from None
+    # A table of places that nobody has named yet, or of labels with no counterpart, is not wrong.
+    if not records:
+        log.info("%s has no labelled rows, so nothing of it is stored.", recording.files[0])
+        return Counter()
     dataset = dataset if dataset is not None else DEFAULT_DATASET if mapper.suffixes else mapper.name
     return Writer(graph, dataset, options.timezone, replacing).write(recording, records)
 
 
 @contextmanager
-def _unpacked(path: Path) -> Iterator[Path]:
-    if path.suffix.lower() != ".zip" or path.is_dir():
-        yield path
-        return
+def _unpacked(path: Path, most_bytes: int) -> Iterator[Path]:
     with TemporaryDirectory(prefix="situgraph-") as scratch:
         folder = Path(scratch, path.stem)
         try:
             with zipfile.ZipFile(path) as archive:
-                if (
-                    sum(member.file_size for member in archive.infolist())
-                    > _MOST_EXPANSION * path.stat().st_size + 2**26
-                ):
-                    raise InputError(f"{path} expands over {_MOST_EXPANSION} times. If you trust it, unpack it first.")
+                if len(members := archive.infolist()) > _MOST_MEMBERS:
+                    raise InputError(f"{path} holds over {_MOST_MEMBERS:,} files. If you trust it, unpack it first.")
+                if sum(member.file_size for member in members) > most_bytes:
+                    raise InputError(f"{path} expands over {MOST_EXPANSION} times. If you trust it, unpack it first.")
                 folder.mkdir()
                 archive.extractall(folder)
         except (zipfile.BadZipFile, RuntimeError, EOFError, zlib.error) as error:
