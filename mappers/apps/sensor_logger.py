@@ -1,0 +1,148 @@
+"""CSV exports of Sensor Logger. Units and signs follow UNITS.md and COORDINATES.md of awesome-sensor-logger."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from situgraph.kg.errors import InputError
+from situgraph.kg.times import SECOND, Instants, checked_zone
+from situgraph.kg.windows import ACCELERATION, ANGULAR_VELOCITY, MAGNETIC_FIELD
+from situgraph.mappers import clock, signals
+from situgraph.mappers.apps import export
+from situgraph.mappers.records import Mapper, Options, Person, Record, Signal
+from situgraph.mappers.table import Header, Table, has_columns
+
+log = logging.getLogger(__name__)
+
+_GRAVITY, _USER, _ROTATION = (
+    [sensor + axis for axis in "xyz"] for sensor in ("gravity", "acceleration", "rotationrate")
+)
+_PLAIN = {
+    "gyroscope": (ANGULAR_VELOCITY, None),
+    "magnetometer": (MAGNETIC_FIELD, None),
+    "watchmagnetometer": (MAGNETIC_FIELD, "watch"),
+}
+
+
+def _is_metadata(path: Path) -> bool:
+    return path.stem.lower() == "metadata" and has_columns(path, ("device_name", "recording_time"))
+
+
+def _belongs(path: Path) -> bool:
+    if not path.stat().st_size:
+        # The app leaves an empty file for a sensor that had nothing to say, such as Annotation.csv.
+        metadata = path.with_name("Metadata.csv")
+        return path.stem[0].isupper() and metadata.is_file() and _is_metadata(metadata)
+    header = Header.find(path, ("time", "seconds_elapsed"))
+    own = header is not None and "seconds_elapsed" in header.names and not header.count(("acc_x", "participant"))
+    return own or _is_metadata(path)
+
+
+def _files(path: Path) -> list[Path]:
+    if path.suffix.lower() != ".csv" or not _belongs(path):
+        return []
+    return [one for one in export.tables(path.parent) if _belongs(one)]
+
+
+@dataclass
+class _Export:
+    participant: str
+    options: Options
+    unread: dict[str, Path]  # By name, in lower case.
+    metadata: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if path := self.unread.pop("metadata", None):
+            table = Table.read(path, ("device_name",))
+            self.metadata = {name: table.texts(name)[0] for name in table.cells.column_names}
+
+    def has(self, name: str) -> bool:
+        return name in self.unread and not export.is_blank(self.unread[name])
+
+    def take(self, name: str, columns: Sequence[str] = "xyz") -> tuple[Instants, Table]:
+        table = Table.read(self.unread.pop(name), ("time", *columns))
+        return clock.instants(table, "time", self.options, self.participant), table
+
+    def apple_sign(self, where: Path) -> bool:
+        if platform := self.metadata.get("platform"):
+            return platform.lower() == "ios" and self.metadata.get("standardisation", "").lower() != "true"
+        if self.options.acc_sign != "apple":
+            log.warning(
+                "%s: no Metadata.csv names the platform, so it is read with Android's sign. "
+                "For an iPhone without 'Standardise Units & Frames', give --acc-sign apple.",
+                where,
+            )
+        return self.options.acc_sign == "apple"
+
+    def acceleration(self) -> tuple[Instants, NDArray[np.float32], Path] | None:
+        if self.has("totalacceleration"):  # Only Android writes it.
+            instants, table = self.take("totalacceleration")
+            return instants, signals.axes(table, "xyz"), table.path
+        if self.has("accelerometer") and self.has("gravity"):
+            instants, table = self.take("accelerometer")
+            total = signals.axes(table, "xyz") + _gravity_at(instants, *self.take("gravity"))
+            return instants, -total if self.apple_sign(table.path) else total, table.path
+        if self.has("accelerometeruncalibrated"):
+            instants, table = self.take("accelerometeruncalibrated")
+            scale = -signals.GRAVITY if self.apple_sign(table.path) else 1.0
+            return instants, signals.axes(table, "xyz", scale), table.path
+        return None
+
+    def wrist(self, name: str) -> Iterator[Signal]:
+        instants, table = self.take(name, _GRAVITY + _USER + _ROTATION)
+        gravity = signals.axes(table, _GRAVITY)
+        # Standardising changes unit and sign together, so the length of gravity tells both.
+        scale = -signals.GRAVITY if np.nanmedian(np.linalg.norm(gravity, axis=1)) < 3 else 1.0
+        total = (gravity + signals.axes(table, _USER)) * np.float32(scale)
+        for channel, values in ((ACCELERATION, total), (ANGULAR_VELOCITY, signals.axes(table, _ROTATION))):
+            yield signals.motion(self.participant, "watch", channel, instants, values, table.path)
+
+    def sensors(self) -> Iterator[Signal]:
+        phone = self.options.device or "phone"
+        if acceleration := self.acceleration():
+            yield signals.motion(self.participant, phone, ACCELERATION, *acceleration)
+        for name in list(filter(self.has, self.unread)):
+            if name in _PLAIN:
+                (instants, table), (channel, device) = self.take(name), _PLAIN[name]
+                values = signals.axes(table, "xyz")
+                yield signals.motion(self.participant, device or phone, channel, instants, values, table.path)
+            elif "wristmotion" in name:
+                yield from self.wrist(name)
+            elif name.endswith("location") or has_columns(self.unread[name], ("latitude", "longitude")):
+                instants, table = self.take(name, ("latitude", "longitude"))
+                yield signals.position(self.participant, instants, signals.fixes(table), table.origin)
+
+
+def _gravity_at(wanted: Instants, instants: Instants, table: Table) -> NDArray[np.float32]:
+    """Android samples gravity on a clock of its own. Far from any of its samples, it is NaN."""
+    order = np.argsort(instants)
+    known, values = instants[order], signals.axes(table, "xyz")[order]
+    gravity = np.column_stack([np.interp(wanted, known, axis) for axis in values.T]).astype(np.float32)
+    after = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+    far = np.minimum(abs(known[after] - wanted), abs(known[np.maximum(after - 1, 0)] - wanted)) > SECOND
+    if far.any():
+        log.warning("%s has no gravity for %d samples of acceleration, which are left out.", table.path, far.sum())
+    gravity[far] = np.nan
+    return gravity
+
+
+def _read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
+    participant = options.sole_participant(paths[0])
+    files = _Export(participant, options, {path.stem.lower(): path for path in paths})
+    found = list(files.sensors())
+    unread = list(files.unread.values()) if found or files.unread else paths
+    export.account(found, unread, files.unread.get("accelerometer"), "Record with the sensor Gravity switched on")
+    yield from found
+    # The zone that the user gave wins: this recording may be from a journey.
+    if (zone := files.metadata.get("recording_timezone")) and not options.zone(participant):
+        try:
+            yield Person(participant, timezone=checked_zone(zone))
+        except InputError as error:
+            log.warning("%s: %s Give it with --timezone.", paths[0].with_name("Metadata.csv"), error)
+
+
+MAPPER = Mapper("sensor-logger", _files, _read, (".csv",))
