@@ -137,7 +137,7 @@ class Table:
 
     @property
     def has_decimal_commas(self) -> bool:
-        return self.marks == "," or (not self.marks and self.header.delimiter == ";")
+        return "," in self.marks or (not self.marks and self.header.delimiter == ";")
 
     def _tidied(self, name: str) -> pa.ChunkedArray:
         column = pc.replace_substring(self._trimmed(name), "\N{MINUS SIGN}", "-")

@@ -99,6 +99,12 @@ def test_elapsed_times_count_from_start_in_the_unit_of_their_header(write):
     assert (signal.instants - NINE * 10**6).tolist() == [0, 20_000]
 
 
+def test_a_sure_decimal_comma_in_one_column_settles_the_others(write):
+    (signal,) = read(write("a.csv", f"time\tacc_x\tacc_y\tacc_z\n{NINE}.02\t0,125\t1,250\t9,750\n"))
+
+    assert signal.values.tolist() == [[0.125, 1.25, 9.75]]
+
+
 def test_times_rounded_to_the_second_are_spread_over_it(write):
     (signal,) = read(write("a.csv", motion(np.repeat(NINE + np.arange(3), 10))))
 
