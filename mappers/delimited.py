@@ -140,6 +140,8 @@ def cells(path: Path, header: Header) -> tuple[pa.Table, NDArray[np.int64]]:
 def _parsed(path: Path, header: Header, names: list[str]) -> tuple[pa.Table, list[int]]:
     """The table, and the numbers of the blank rows that it lacks."""
     source = _unzipped(path) if path.suffix == ".gz" else path
+    # Unless the parser is told to mind quotes, which is slower, a stray one silently swallows the rest of its block.
+    quoted = path.suffix == ".gz" or _has_quotes(path, header)
     blank: list[int] = []
     ragged: list[pyarrow.csv.InvalidRow] = []
 
@@ -157,7 +159,7 @@ def _parsed(path: Path, header: Header, names: list[str]) -> tuple[pa.Table, lis
             pyarrow.csv.ParseOptions(
                 delimiter=header.delimiter,
                 ignore_empty_lines=False,
-                newlines_in_values=not threads,
+                newlines_in_values=quoted,
                 invalid_row_handler=None if threads else note,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
@@ -169,6 +171,8 @@ def _parsed(path: Path, header: Header, names: list[str]) -> tuple[pa.Table, lis
     try:
         return parse(threads=False), blank
     except pa.ArrowInvalid as error:
+        if not ragged and "straddl" in str(error):
+            raise InputError(f"{path} has a cell of several megabytes. Look for a quote that never closes.") from None
         if not ragged:
             raise InputError(f"{path} cannot be read as a UTF-8 table: {error}. Save it as CSV UTF-8.") from None
     row = ragged[0]
@@ -181,6 +185,14 @@ def _parsed(path: Path, header: Header, names: list[str]) -> tuple[pa.Table, lis
         f"{path}, row {row.number}: it has {row.actual_columns} cells where {row.expected_columns} are expected. "
         f"{cure}."
     )
+
+
+def _has_quotes(path: Path, header: Header) -> bool:
+    early = _first_lines(path)
+    with path.open("rb") as file:
+        file.seek(sum(map(len, early)))
+        blocks = iter(lambda: file.read(1 << 18), b"")
+        return any('"' in line for line in early[header.line :]) or any(b'"' in block for block in blocks)
 
 
 def _refuse_cut_cell(path: Path, delimiter: str, column: list[str], line: int) -> None:

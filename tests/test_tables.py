@@ -281,6 +281,14 @@ def test_a_file_cut_anywhere_is_refused_or_gives_only_true_samples(tmp_path_fact
         assert signal.values[-1] == pytest.approx([0.1, 0.2, 9.876])
 
 
+@pytest.mark.parametrize("rows", [50_000, 120_000])
+def test_a_stray_quote_in_a_large_file_loses_no_rows_silently(write, rows):
+    row = f"{NINE},1,2,{'x' * 80}\n"
+
+    with pytest.raises(InputError, match="never closes"):
+        read(write("a.csv", f'time,latitude,longitude,note\n{row * 50}{NINE},1,2,"ok\n{row * rows}'))
+
+
 def test_archives_that_expand_without_bound_are_refused(study, write, monkeypatch):
     monkeypatch.setattr("situgraph.ingestion.most_expanded", lambda path: 200 * path.stat().st_size)
     monkeypatch.setattr("situgraph.mappers.delimited.most_expanded", lambda path: 200 * path.stat().st_size)
