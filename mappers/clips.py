@@ -20,7 +20,7 @@ def add_clips(change: Change, clips: Sequence[Clip], source: str, where: object)
         (interval,) = times.intervals(clip.participant, [clip.start], [clip.end], "sg:windowHour")
         facts = [
             f"a {clip.modality.kind} ; sg:participant {person(clip.participant)} ; sg:device {text(clip.device)}",
-            f"sg:coverage 1 ; {interval} ; {change.derived_from(iri, source)}",
+            f"sg:coverage 1.0 ; {interval} ; {change.derived_from(iri, source)}",
         ]
         for channel in clip.modality.channels:
             samples = Samples.unpack(channel, [change.graph.value(iri, channel.property)])

@@ -35,7 +35,7 @@ def _add_stream(change: Change, signals: list[Signal], source: str, where: objec
     old = [iri for iri, exists in zip(nodes, stored, strict=True) if exists]
 
     common = f"a {modality.kind} ; sg:participant {person(participant)} ; sg:device {text(device)}"
-    common += f" ; prov:wasDerivedFrom {source}" + ("" if modality.continuous else " ; sg:coverage 1")
+    common += f" ; prov:wasDerivedFrom {source}" + ("" if modality.continuous else " ; sg:coverage 1.0")
     facts = [[common, interval] for interval in times.intervals(participant, starts, ends, "sg:windowHour")]
     changed = np.zeros(len(nodes), dtype=bool)
     for channel in modality.channels:

@@ -43,7 +43,7 @@ def ingest(paths: tuple[Path, ...], store: Path, **options: Any) -> None:
     """
     with opened(store, create=True) as study:
         counts = study.ingest(*paths, **options)
-    click.echo(f"Stored {counted(counts)}." if counts else "Nothing new: the graph already holds all of this.")
+    click.echo(f"Stored {counted(counts)}." if counts else "Nothing new was stored.")
 
 
 @click.command()

@@ -51,9 +51,9 @@ def timelines(truth: Timelines, found: Timelines, title: str, path: Path) -> Non
         colours[category] = dict(zip(sorted(labels - {UNIDENTIFIED}), cycle(_COLOURS)))
         colours[category] |= dict.fromkeys(labels & {UNIDENTIFIED}, "#bbbbbb")
     with matplotlib.rc_context(_PLAIN_TEXT):
-        figure = Figure((12, 2.4 + 2.3 * len(people)), layout="constrained")
-        rows = figure.subplots(len(people) + 1, height_ratios=[*[2] * len(people), 1.1])
-        for axes, name in zip(rows, people, strict=False):
+        figure = Figure((12, 2 + 2.5 * len(people)), layout="constrained")
+        charts, legends = figure.subfigures(2, height_ratios=[2.5 * len(people), 1.8])
+        for axes, name in zip(charts.subplots(len(people), squeeze=False)[:, 0], people, strict=True):
             start, end = extent(truth[name])
             unit, word = (times.MINUTE, "Minutes") if end - start < 5 * times.HOUR else (times.HOUR, "Hours")
             ticks = {}
@@ -69,13 +69,11 @@ def timelines(truth: Timelines, found: Timelines, title: str, path: Path) -> Non
             axes.set(xlim=(0, (end - start) / unit), ylim=(max(ticks) + 0.8, -0.8))
             axes.set_xlabel(f"{word} from {times.iso([start])[0]}")
             axes.set_title(name, loc="left")
-        rows[-1].axis("off")
-        for level, category in enumerate(CATEGORIES):
+        for axes, category in zip(legends.subplots(1, len(CATEGORIES)), CATEGORIES, strict=True):
+            axes.axis("off")
             if keys := [Patch(color=colour, label=local_name(label)) for label, colour in colours[category].items()]:
-                where = {"loc": "upper left", "bbox_to_anchor": (level / 4, 1), "ncols": 1 + len(keys) // 7}
-                rows[-1].add_artist(
-                    rows[-1].legend(handles=keys, title=category.name, frameon=False, alignment="left", **where)
-                )
+                columns = -(-len(keys) // 7)
+                axes.legend(handles=keys, title=category.name, frameon=False, loc="upper center", ncols=columns)
         figure.suptitle(title + f" (the first {len(people)} of {len(truth)} people)" * (len(people) < len(truth)))
         _save(figure, path)
 
