@@ -12,3 +12,16 @@ def distance_m(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArr
     half = np.sin((b - a) / 2) ** 2
     chord = half[..., 0] + np.cos(a[..., 0]) * np.cos(b[..., 0]) * half[..., 1]
     return np.asarray(2 * EARTH_RADIUS_M * np.arcsin(np.sqrt(np.minimum(chord, 1))))
+
+
+def cartesian(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Metres from the Earth's centre, in which means and short distances hold at the date line and the poles too."""
+    latitude, longitude = np.radians(points[:, :2]).T
+    ring = np.cos(latitude)
+    return EARTH_RADIUS_M * np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+
+
+def geographic(positions: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The latitude and longitude of `cartesian` positions."""
+    x, y, z = positions.T
+    return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))

@@ -12,13 +12,15 @@ from situgraph.recognizers.gps.geodesy import distance_m
 NOWHERE = -1
 LONGEST_SILENCE = 30 * MINUTE
 # The fixes of each hour are followed from this long before it, so that no result depends on older data.
-WARM_UP = 30 * MINUTE
+# It spans enough sparse fixes for a person on a boundary to be found inside at least once.
+WARM_UP = 3 * HOUR
 # A coarser fix cannot tell one building from the next.
 COARSEST_M = 200.0
 _UNKNOWN_ACCURACY_M = 15.0
 _BEST_ACCURACY_M = 3.0
 _RECENT = 10 * SECOND
 _LONE_FIX_HOLDS = MINUTE
+_SPARSE = 5 * MINUTE
 # A place this much smaller than another that it overlaps is the more specific one.
 _NESTED = 1.5
 
@@ -39,6 +41,12 @@ class Track:
 
     def where(self, keep: NDArray[Any]) -> "Track":
         return Track(self.instants[keep], self.points[keep], self.accuracy[keep])
+
+    def thinned(self, cell: int) -> "Track":
+        """The most accurate fix in each cell of a grid that starts at the epoch."""
+        cells = self.instants // cell
+        order = np.lexsort([self.accuracy, cells])
+        return self.where(order[np.diff(cells, prepend=cells[:1] - 1) > 0])
 
     def recent_mean(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """The mean over the last few seconds, weighted by precision. Whole numbers keep the sums exact."""
@@ -74,8 +82,9 @@ def locate(track: Track, places: NDArray[np.float64]) -> NDArray[np.int64]:
     inside = track.recent_mean((distances <= radii) & (accuracy <= np.maximum(radii, COARSEST_M))) > 0.5
     beyond = distances - radii - 10
     outside = track.recent_mean(beyond > 2 * accuracy) > 0.5
-    # A lone fix that is only just outside may be noise, and waits for a second.
-    left = outside & ((beyond > 4 * accuracy) | np.insert(outside[:-1], 0, True, axis=0))
+    # A lone fix that is only just outside may be noise, and waits for a second, unless fixes are sparse.
+    seconded = outside[:-1] | (np.diff(track.instants) > _SPARSE)[:, None]
+    left = outside & ((beyond > 4 * accuracy) | np.insert(seconded, 0, True, axis=0))
 
     near = track.recent_mean(np.rint(distances))
     smallest = np.where(inside, radii, np.inf).min(axis=1, keepdims=True)
@@ -112,6 +121,17 @@ def holds_until(instants: Instants, states: NDArray[np.int64]) -> Instants:
     same_place = (np.roll(states, -1) == states) & (states >= 0)
     bridged = heard & (same_place | (gaps <= np.maximum(2 * interval, _LONE_FIX_HOLDS)))
     return np.asarray(instants + np.where(bridged, gaps, np.minimum(interval, gaps)))
+
+
+def meet_halfway(instants: Instants, ends: Instants, states: NDArray[np.int64]) -> tuple[Instants, Instants]:
+    """When each fix starts and stops counting, given that a move between two sparse fixes came at any time.
+
+    Holding each until the next would keep people in every place for half an interval after they left.
+    """
+    gaps, settled = np.diff(instants), states >= NOWHERE
+    shared = (ends[:-1] == instants[1:]) & (gaps > _SPARSE) & settled[:-1] & settled[1:]
+    early = np.where(shared, gaps // 2, 0)
+    return instants - np.append(0, early), ends - np.append(early, 0)
 
 
 def confidence(track: Track, places: NDArray[np.float64]) -> NDArray[np.float64]:
