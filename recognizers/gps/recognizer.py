@@ -62,7 +62,7 @@ class GpsLocation(Recognizer):
         return span[0] - _BEFORE, span[1] + _AFTER
 
     def decide(self, participant: str, windows: Windows, span: Span) -> pd.DataFrame:
-        """One decision for each stay in a place or stretch of travel, cut at full hours so that late data replace little."""
+        """One decision for each visit or stretch of travel, cut at full hours so that late data replace little."""
         places = self._map(participant)
         circles = places[_CIRCLE].to_numpy(dtype=float)
         track = presence.Track.of(windows.instants(FIXES), windows.samples(FIXES).values)

@@ -33,9 +33,11 @@ _LONGEST_STEP_ON_FOOT = 5 * MINUTE
 def overlay(track: Track, states: NDArray[np.int64]) -> NDArray[np.int64]:
     """The states of `presence.locate`, with `TRANSPORT` or `OUTDOORS` where a fix is on the way to the next."""
     fine = _waypoints(track, COARSEST_M)
-    riding = _spread(fine.instants, _riding(fine), track.instants)
+    rides = _riding(fine)
     good = _waypoints(track, _GOOD_M)
-    moving = _spread(good.instants, _moving(good), track.instants) & ~riding
+    walks = _moving(good, _spread(fine.instants, rides, good.instants))
+    riding = _spread(fine.instants, rides, track.instants)
+    moving = _spread(good.instants, walks, track.instants) & ~riding
     away = states == NOWHERE
     # To be carried into a place and on again, or to cross it without stopping, is no visit.
     carried = riding & (away | np.append(False, riding[:-1]))
@@ -83,13 +85,14 @@ def _sustained(track: Track, speed_m_s: float) -> Flags:
     return np.pad(pairs, (0, 2)) | np.pad(pairs, 1)
 
 
-def _moving(track: Track) -> Flags:
+def _moving(track: Track, riding: Flags) -> Flags:
     """Which waypoints start a step within three legs in a row that get somewhere, at walking to cycling speed."""
     instants, points, count = track.instants, track.points, len(track.instants)
     if count < 4:
         return np.zeros(count, dtype=bool)
     steps = np.append(distance_m(points[:-1], points[1:]), 0)
-    steps[:-1][np.diff(instants) > _LONGEST_STEP_ON_FOOT] = np.inf
+    # Legs may span neither a silence nor a ride, which would lend its headway to the wait before it.
+    steps[riding | (np.diff(instants, append=instants[-1]) > _LONGEST_STEP_ON_FOOT)] = np.inf
     covering = np.zeros(count, dtype=np.int64)
     for leg in _LEGS:
         after = np.append(np.searchsorted(instants, instants + leg), count)
