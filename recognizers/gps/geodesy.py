@@ -18,10 +18,11 @@ def cartesian(points: NDArray[np.float64]) -> NDArray[np.float64]:
     """Metres from the Earth's centre, in which means and short distances hold at the date line and the poles too."""
     latitude, longitude = np.radians(points[:, :2]).T
     ring = np.cos(latitude)
-    return EARTH_RADIUS_M * np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+    directions = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+    return np.asarray(EARTH_RADIUS_M * directions)
 
 
 def geographic(positions: NDArray[np.float64]) -> NDArray[np.float64]:
     """The latitude and longitude of `cartesian` positions."""
     x, y, z = positions.T
-    return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+    return np.asarray(np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])).T
