@@ -216,7 +216,7 @@ def _refuse_cut_cell(path: Path, delimiter: str, column: list[str], line: int) -
             f"{path}, row {line}: the file stops at {last[:40]!r}, which is shorter than the cells above it. "
             "It may be cut off; export it again, or if this row is complete, add a line break after it."
         )
-    if not own or any(longer) or not others:
+    if any(longer) or not others or (not own and any(len(cell.strip()) > len(last.strip()) for cell in above)):
         log.warning("%s, row %d: no line break follows %r. Check that the file is not cut off.", path, line, last[:40])
 
 

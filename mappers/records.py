@@ -1,5 +1,6 @@
 """What a mapper is given, and what it makes of a file: records in SI units and UTC."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
+from situgraph.kg.change import Change
 from situgraph.kg.errors import InputError
 from situgraph.kg.ontology import Category, Ontology
 from situgraph.kg.samples import Channel
@@ -98,7 +100,17 @@ class Person:
     timezone: str | None = None
 
 
-Record = Signal | Clip | Sound | Annotation | Report | Place | Person
+class Statements(ABC):
+    """A record of any other kind, which knows its own triples."""
+
+    participant: str
+
+    @abstractmethod
+    def describe(self, change: Change, source: str) -> Mapping[str, int]:
+        """Add the triples to a change, and count what they hold under plural nouns."""
+
+
+Record = Signal | Clip | Sound | Annotation | Report | Place | Person | Statements
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from situgraph.kg.errors import InputError
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import PREFIXES, decimal, digest, local_name, node, person, sg, text
 from situgraph.mappers.clips import add_clips
-from situgraph.mappers.records import Annotation, Clip, DatasetLabel, Person, Place, Record, Report, Signal
+from situgraph.mappers.records import Annotation, Clip, DatasetLabel, Person, Place, Record, Report, Signal, Statements
 from situgraph.mappers.registry import Recording
 from situgraph.mappers.windowing import add_windows
 
@@ -53,6 +53,9 @@ class Writer:
             contexts=len(reports),
             places=len(places),
         )
+        for one in records:
+            if isinstance(one, Statements):
+                counts.update(one.describe(change, source))
         if not counts.total():
             counts["participants"] = sum(isinstance(one, Person) for one in records)
         if not counts.total():

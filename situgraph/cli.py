@@ -2,11 +2,13 @@
 
 import logging
 import sys
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import click
 
-from situgraph.commands import building, evaluating, reading
+from situgraph import commands
 from situgraph.kg.errors import SitugraphError
 
 
@@ -34,6 +36,6 @@ def main() -> None:
     """
 
 
-for module in (building, evaluating, reading):
-    for command in module.COMMANDS:
+for module in iter_modules(commands.__path__, f"{commands.__name__}."):
+    for command in getattr(import_module(module.name), "COMMANDS", ()):
         main.add_command(command)

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from situgraph.inference import refuse_incomplete
 from situgraph.kg import ontology, times
 from situgraph.kg.change import Change
 from situgraph.kg.errors import InputError
@@ -32,8 +31,6 @@ _BUILDING_M = 250
 
 def discover(graph: Graph, participant: str | None = None) -> pd.DataFrame:
     """Find and store the stays, places and likely Home of one participant or of all, and list the places."""
-    ontology.install(graph)
-    refuse_incomplete(graph)
     people = {name: (zone, assumed) for name, zone, assumed in graph.rows("internal/participants")}
     if participant is not None and participant not in people:
         raise InputError(f"The store has no participant {participant!r}. It has: {_some(list(people)) or 'none'}.")
@@ -80,7 +77,6 @@ def listing(graph: Graph, participant: str | None = None) -> pd.DataFrame:
 
 def name(graph: Graph, participant: str, number: int, label: str) -> str:
     """Put a discovered place on its owner's map, in place of any name that it had. Returns the label's spelling."""
-    ontology.install(graph)
     iri = ontology.Ontology(graph).label(ontology.LOCATION, label)
     table, maps = _discovered(graph), graph.select("internal/places")
     table = table[table.participant == participant]

@@ -1,49 +1,33 @@
 """The Python interface. The command line is a thin layer over it."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
-import pyoxigraph as ox
 
-from situgraph import results
-from situgraph.kg import exchange, ontology, sparql, times
-from situgraph.kg.errors import InputError, ModelError, StoreError
-from situgraph.kg.store import Graph
+from situgraph.kg import exchange, ontology, times
+from situgraph.kg.errors import InputError, ModelError
 from situgraph.recognizers.threads import single_threaded
+from situgraph.verbs.auditing import Auditing
+from situgraph.verbs.base import Names, choose, listed
+from situgraph.verbs.benchmarking import Benchmarking
+from situgraph.verbs.defining import Defining
+from situgraph.verbs.exporting import Exporting
+from situgraph.verbs.reporting import Reporting
 
 if TYPE_CHECKING:
-    import rdflib
-
     from situgraph.evaluation.evaluate import Evaluation
     from situgraph.recognizers.learned import Training
 
-Names = str | Iterable[str]
 
-
-class Study:
+class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
     """A store of recordings and of all that is derived from them.
 
     Without a folder, the study lives in memory. Only one process can have a folder open, so close the study, or
     use it in a `with` block. Whatever a user can cure is raised as a `SitugraphError`.
     """
-
-    def __init__(self, store: str | os.PathLike[str] | None = None, *, create: bool = True) -> None:
-        self.graph = Graph(None if store is None else Path(store).expanduser(), create=create)
-        if not ontology.installed(self.graph):
-            ontology.install(self.graph)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self.graph.close()
 
     @classmethod
     def demo(cls, store: str | os.PathLike[str] | None = None) -> Self:
@@ -82,9 +66,9 @@ class Study:
         from situgraph.mappers.clock import MICROSECONDS
         from situgraph.mappers.records import Options
 
-        _choose("device", device, ("phone", "watch"))
-        _choose("time_unit", time_unit, MICROSECONDS)
-        _choose("acc_sign", acc_sign, ("android", "apple"))
+        choose("device", device, ("phone", "watch"))
+        choose("time_unit", time_unit, MICROSECONDS)
+        choose("acc_sign", acc_sign, ("android", "apple"))
         ontology.install(self.graph)
         options = Options(
             ontology.Ontology(self.graph),
@@ -152,41 +136,27 @@ class Study:
         """
         from situgraph.evaluation.evaluate import Request, evaluate
 
-        _choose("device", device, ("phone", "watch"))
+        choose("device", device, ("phone", "watch"))
         self._prepare()
         datasets = self._known("sg:Dataset", dataset)
         if not datasets and len(datasets := sorted(set(self.query("sources").dataset))) != 1:
             raise InputError(f"Say which data to use with --dataset. The store has: {', '.join(datasets) or 'none'}.")
-        request = Request(recognizer, datasets, model, split, folds, seed, _listed(labels), device, within_participants)
+        request = Request(recognizer, datasets, model, split, folds, seed, listed(labels), device, within_participants)
         return evaluate(self, request)
 
-    def query(self, query: str | Path, /, *, local_times: bool = False, **parameters: str) -> Any:
-        """Run a named query, a `.rq` file or SPARQL text.
+    def discover_places(self, participant: str | None = None) -> pd.DataFrame:
+        """Find stays, significant places and a likely Home from GPS alone, and list the places."""
+        from situgraph import places
 
-        SELECT gives a frame, ASK a truth value, and CONSTRUCT or DESCRIBE an rdflib graph. Times in a frame are
-        UTC timestamps; with `local_times` they stay ISO 8601 text with the offset that they were stored with.
-        """
-        result = sparql.ask(self.graph, results.sparql_of(query, parameters))
-        if isinstance(result, ox.QuerySolutions):
-            return results.frame(result, local_times=local_times)
-        return exchange.as_rdflib(result) if isinstance(result, ox.QueryTriples) else bool(result)
+        self._prepare()
+        return places.discover(self.graph, participant)
 
-    def export(
-        self, target: str | os.PathLike[str] | IO[bytes] | None = None, *, format: str | None = None
-    ) -> "rdflib.Graph | None":
-        """Write the whole graph to a file or a stream, or without a target return it as an rdflib graph.
+    def name_place(self, participant: str, number: int, label: str) -> str:
+        """Name a discovered place, or correct its name. Returns the label as the ontology spells it."""
+        from situgraph import places
 
-        The format follows the file's ending, and is otherwise N-Quads.
-        """
-        _choose("format", format, exchange.FORMATS)
-        if target is None:
-            return exchange.as_rdflib(quad.triple for quad in self.graph.store)
-        if not isinstance(target, str | os.PathLike):
-            exchange.export(self.graph, target, format or "nquads")
-            return None
-        path = Path(target).expanduser()
-        exchange.export_file(self.graph, path, format or exchange.SUFFIXES.get(path.suffix, "nquads"))
-        return None
+        self._prepare()
+        return places.name(self.graph, participant, number, label)
 
     def validate(self) -> pd.DataFrame:
         """Check the whole graph against the SHACL shapes. The frame of violations is empty if it conforms."""
@@ -194,28 +164,3 @@ class Study:
         return pd.DataFrame(
             [(one.node.strip("<>"), one.message, one.value) for one in found], columns=["node", "problem", "value"]
         )
-
-    def _prepare(self) -> None:
-        """Before anything is derived from the data: today's ontology, and no half of a file."""
-        ontology.install(self.graph)
-        if sources := self.graph.subjects("sg:incomplete"):
-            names = ", ".join(self.graph.values(sources, "rdfs:label"))
-            raise StoreError(f"The ingest of {names} was cut short. Run the same ingest again to finish it.")
-
-    def _known(self, kind: str, names: Names) -> list[str]:
-        wanted = _listed(names)
-        known = self.graph.values(self.graph.subjects("rdf:type", kind), "rdfs:label")
-        for name in wanted:
-            if name not in known:
-                what = "data set" if kind == "sg:Dataset" else "participant"
-                raise InputError(f"The store has no {what} {name!r}. It has: {', '.join(known[:30]) or 'none'}.")
-        return wanted
-
-
-def _listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
-
-
-def _choose(option: str, value: str | None, choices: Iterable[str]) -> None:
-    if value is not None and value not in choices:
-        raise InputError(f"{option} cannot be {value!r}. Use one of {', '.join(choices)}.")

@@ -4,8 +4,9 @@ from situgraph.kg.times import SECOND
 from situgraph.recognizers.unifier import unify
 
 
-def unified(*rows, weights=None):
+def unified(*rows, weights=None, alternatives=None):
     table = pd.DataFrame(rows, columns=["recognizer", "label", "confidence", "start", "end"])
+    table["alternatives"] = alternatives
     table[["start", "end"]] = (table[["start", "end"]] * SECOND).astype("int64")
     episodes = unify(table, (0, 600 * SECOND), weights or {}, set())
     return [(one.label, one.start / SECOND, one.end / SECOND) for one in episodes]
@@ -35,3 +36,11 @@ def test_two_lighter_recognizers_outvote_a_heavier_one():
     rows = ("a", "Sit", 1, 0, 3), ("b", "Walk", 1, 0, 3), ("c", "Walk", 1, 0, 3)
 
     assert unified(*rows, weights={"a": 0.9, "b": 0.5, "c": 0.5}) == [("Walk", 0, 3)]
+
+
+def test_a_recognizer_that_is_torn_lets_another_settle_it():
+    rows = ("a", "Sit", 0.55, 0, 3), ("b", "Walk", 0.99, 0, 3)
+    weights = {"a": 0.9, "b": 0.5}
+
+    assert unified(*rows, weights=weights) == [("Sit", 0, 3)]
+    assert unified(*rows, weights=weights, alternatives=["Walk 0.450", "Sit 0.010"]) == [("Walk", 0, 3)]

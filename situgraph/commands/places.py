@@ -23,10 +23,8 @@ def discover(store: Path, format: str, participant: str | None) -> None:
 
     Example: situgraph places discover --format csv > places.csv
     """
-    import situgraph.places
-
     with opened(store) as study:
-        table = situgraph.places.discover(study.graph, participant)
+        table = study.discover_places(participant)
     show(table, format)
 
 
@@ -40,10 +38,8 @@ def name(participant: str, number: int, label: str, store: Path) -> None:
 
     Example: situgraph places name p01 2 Office
     """
-    import situgraph.places
-
     with opened(store) as study:
-        label = situgraph.places.name(study.graph, participant, number, label)
+        label = study.name_place(participant, number, label)
     click.echo(f"Place {number} of {participant} is now {label}. Run infer to update the contexts.")
 
 

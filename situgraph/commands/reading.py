@@ -1,6 +1,5 @@
 """Commands that read the graph."""
 
-import sys
 from pathlib import Path
 
 import click
@@ -37,17 +36,6 @@ def query(query: str | None, store: Path, format: str, listing: bool, **paramete
 
 @click.command()
 @store_option
-@click.option("--format", type=click.Choice(["nquads", "trig", "turtle", "jsonld"]),
-              help="[default: by the file's ending, else nquads]")  # fmt: skip
-@click.option("-o", "--output", type=click.Path(path_type=Path), help="[default: standard output]")
-def export(store: Path, format: str | None, output: Path | None) -> None:
-    """Write the whole graph as RDF. Ingesting it into an empty store gives the same graph."""
-    with opened(store) as study:
-        study.export(output or sys.stdout.buffer, format=format)
-
-
-@click.command()
-@store_option
 @table_option
 def validate(store: Path, format: str) -> None:
     """Check the whole graph against the SHACL shapes."""
@@ -61,4 +49,4 @@ def validate(store: Path, format: str) -> None:
         raise click.ClickException(f"The graph breaks the shapes in {len(violations)} places.")
 
 
-COMMANDS = (query, export, validate)
+COMMANDS = (query, validate)

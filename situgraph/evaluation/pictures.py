@@ -52,7 +52,7 @@ def timelines(truth: Timelines, found: Timelines, title: str, path: Path) -> Non
         colours[category] |= dict.fromkeys(labels & {UNIDENTIFIED}, "#bbbbbb")
     with matplotlib.rc_context(_PLAIN_TEXT):
         figure = Figure((12, 2 + 2.5 * len(people)), layout="constrained")
-        charts, legends = figure.subfigures(2, height_ratios=[2.5 * len(people), 1.8])
+        charts, legends = figure.subfigures(2, squeeze=False, height_ratios=[2.5 * len(people), 1.8])[:, 0]
         for axes, name in zip(charts.subplots(len(people), squeeze=False)[:, 0], people, strict=True):
             start, end = extent(truth[name])
             unit, word = (times.MINUTE, "Minutes") if end - start < 5 * times.HOUR else (times.HOUR, "Hours")

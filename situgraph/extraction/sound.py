@@ -1,4 +1,4 @@
-"""The step between a mapper and the graph, at which what must not be kept becomes descriptors."""
+"""Sound becomes descriptors."""
 
 import logging
 from collections.abc import Iterable, Iterator

@@ -1,0 +1,1 @@
+"""The methods of `Study`, a module for each subject."""

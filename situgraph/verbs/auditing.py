@@ -1,0 +1,7 @@
+"""The privacy audit."""
+
+from situgraph.verbs.base import OpenStudy
+
+
+class Auditing(OpenStudy):
+    pass

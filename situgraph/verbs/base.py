@@ -1,0 +1,67 @@
+"""What all verbs rest on: an open store, queries, and checks of names."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import pyoxigraph as ox
+
+from situgraph import results
+from situgraph.kg import exchange, ontology, sparql
+from situgraph.kg.errors import InputError, StoreError
+from situgraph.kg.store import Graph
+
+Names = str | Iterable[str]
+
+
+class OpenStudy:
+    def __init__(self, store: str | os.PathLike[str] | None = None, *, create: bool = True) -> None:
+        self.graph = Graph(None if store is None else Path(store).expanduser(), create=create)
+        if not ontology.installed(self.graph):
+            ontology.install(self.graph)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.graph.close()
+
+    def query(self, query: str | Path, /, *, local_times: bool = False, **parameters: str) -> Any:
+        """Run a named query, a `.rq` file or SPARQL text.
+
+        SELECT gives a frame, ASK a truth value, and CONSTRUCT or DESCRIBE an rdflib graph. Times in a frame are
+        UTC timestamps; with `local_times` they stay ISO 8601 text with the offset that they were stored with.
+        """
+        result = sparql.ask(self.graph, results.sparql_of(query, parameters))
+        if isinstance(result, ox.QuerySolutions):
+            return results.frame(result, local_times=local_times)
+        return exchange.as_rdflib(result) if isinstance(result, ox.QueryTriples) else bool(result)
+
+    def _prepare(self) -> None:
+        """Before anything is derived from the data: today's ontology, and no half of a file."""
+        ontology.install(self.graph)
+        if sources := self.graph.subjects("sg:incomplete"):
+            names = ", ".join(self.graph.values(sources, "rdfs:label"))
+            raise StoreError(f"The ingest of {names} was cut short. Run the same ingest again to finish it.")
+
+    def _known(self, kind: str, names: Names) -> list[str]:
+        wanted = listed(names)
+        known = self.graph.values(self.graph.subjects("rdf:type", kind), "rdfs:label")
+        for name in wanted:
+            if name not in known:
+                what = "data set" if kind == "sg:Dataset" else "participant"
+                raise InputError(f"The store has no {what} {name!r}. It has: {', '.join(known[:30]) or 'none'}.")
+        return wanted
+
+
+def listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+
+def choose(option: str, value: str | None, choices: Iterable[str]) -> None:
+    if value is not None and value not in choices:
+        raise InputError(f"{option} cannot be {value!r}. Use one of {', '.join(choices)}.")

@@ -1,0 +1,7 @@
+"""The longitudinal benchmark."""
+
+from situgraph.verbs.base import OpenStudy
+
+
+class Benchmarking(OpenStudy):
+    pass

@@ -1,0 +1,7 @@
+"""Extending and inspecting the definitions."""
+
+from situgraph.verbs.base import OpenStudy
+
+
+class Defining(OpenStudy):
+    pass

@@ -1,0 +1,7 @@
+"""The HTML report."""
+
+from situgraph.verbs.base import OpenStudy
+
+
+class Reporting(OpenStudy):
+    pass
