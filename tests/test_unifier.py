@@ -19,7 +19,9 @@ def test_a_slot_takes_the_label_that_a_recognizer_held_longest():
 
 
 def test_overlapping_decisions_of_one_recognizer_count_by_confidence():
-    assert unified(("a", "Sit", 0.4, 0, 3), ("a", "Walk", 0.9, 1.5, 4.4)) == [("Walk", 0, 3)]
+    rows = ("a", "Sit", 0.6, 0, 3), ("a", "Walk", 0.9, 1.5, 4.4)
+
+    assert unified(*rows, alternatives=["Walk 0.400", "Sit 0.100"]) == [("Walk", 0, 3)]
 
 
 def test_a_slot_that_is_mostly_empty_has_no_label():
