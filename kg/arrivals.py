@@ -53,7 +53,7 @@ class Checkpoints:
         change = Change(self.graph)
         change.drop([iri])
         change.commit()
-        self._reached[iri] = basis
+        self._reached[iri] = f"sg:stage {text(stage)} ; sg:basis {text(basis)}"
         return True
 
     def settle(self, arrivals: Iterable[str]) -> None:
@@ -61,7 +61,7 @@ class Checkpoints:
         change = Change(self.graph)
         change.drop(arrivals)
         owner = person(self.participant)
-        for iri, basis in self._reached.items():
-            change.put(iri, f"a sg:Checkpoint ; sg:participant {owner} ; sg:basis {text(basis)}")
+        for iri, facts in self._reached.items():
+            change.put(iri, f"a sg:Checkpoint ; sg:participant {owner} ; {facts}")
         change.mention(owner)
         change.commit()

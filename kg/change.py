@@ -7,7 +7,8 @@ from typing import TypeVar
 import pyoxigraph as ox
 
 from situgraph.kg.errors import InputError, StoreError
-from situgraph.kg.store import Graph
+from situgraph.kg.ontology import STORE
+from situgraph.kg.store import Graph, plain
 from situgraph.kg.terms import PREFIXES, PROLOGUE
 from situgraph.kg.validation import Violation, violations
 
@@ -126,7 +127,23 @@ class Change:
         stored = outside - self._descriptions.keys() - self._superseded
         links = (quad for node in stored for edge in _LINK_FACTS for quad in self.graph.facts(node, edge))
         turtle = self._turtle([*nodes, *(outside & self._descriptions.keys())])
-        return violations(turtle + "".join(f"{quad.triple} .\n" for quad in links), own.__contains__)
+        turtle += "".join(f"{quad.triple} .\n" for quad in links)
+        found = violations(turtle, own.__contains__)
+        for quad in self.graph.facts(STORE, "sg:shapes"):
+            found += violations(turtle + self._types_around(turtle), own.__contains__, plain(quad.object))
+        return found
+
+    def _types_around(self, turtle: str) -> str:
+        """A user's shape may ask for the class of any linked node, and may aim at a superclass."""
+        targets = {
+            str(quad.object) for quad in ox.parse(turtle, ox.RdfFormat.TURTLE) if type(quad.object) is ox.NamedNode
+        }
+        stored = targets - self._descriptions.keys() - self._superseded
+        types = "".join(f"{quad.triple} .\n" for node in stored for quad in self.graph.facts(node, "rdf:type"))
+        hierarchy = "".join(
+            f"{own} rdfs:subClassOf {above} .\n" for own, above in self.graph.rows("internal/subclasses")
+        )
+        return types + hierarchy + self._turtle(targets & self._descriptions.keys())
 
     def _explain(self, found: list[Violation]) -> str:
         order = {node: position for position, node in enumerate(self._descriptions)}

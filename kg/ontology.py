@@ -1,20 +1,19 @@
-"""The ontology inside a store: installing the Turtle files, and the labels that they define."""
+"""The categories of contexts, and the labels that a store's ontology gives them."""
 
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
-
-import pyoxigraph as ox
+from typing import TYPE_CHECKING
 
 from situgraph import ontologies
-from situgraph.kg.errors import InputError, OntologyError
-from situgraph.kg.store import FORMAT_VERSION, Graph, plain
-from situgraph.kg.terms import PROLOGUE, digest, local_name, node, sg, text
+from situgraph.kg.errors import InputError
+from situgraph.kg.store import Graph, plain
+from situgraph.kg.terms import digest, local_name, node, sg
+
+if TYPE_CHECKING:
+    from situgraph.kg.owl.definitions import Definitions
 
 STORE = node("store")
-DEFINITIONS = node("ontology", "context")
-_VOCABULARY = node("ontology", "vocabulary")
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,8 @@ EMOTION = Category("emotion", sg("Emotion"), sg("hasEmotion"))
 HIGH_LEVEL = Category("high-level", sg("HighLevelContext"), "")
 LOW_LEVEL = (ACTIVITY, LOCATION, EMOTION)
 CATEGORIES = (*LOW_LEVEL, HIGH_LEVEL)
+TIME = (Category("part of the day", sg("DayPart"), sg("hasDayPart")), Category("day", sg("DayType"), sg("hasDayType")))
+PARTS = (*LOW_LEVEL, *TIME)  # All that a definition can ask about.
 UNIDENTIFIED = sg("Unidentified")
 UNKNOWN = sg("Unknown")
 
@@ -39,47 +40,22 @@ def installed(graph: Graph) -> str | None:
     return next((plain(quad.object) for quad in graph.facts(STORE, "sg:sha256")), None)
 
 
+def files_digest() -> str:
+    return digest(ontologies.joined(""), ontologies.joined("vocabulary"))
+
+
 def install(graph: Graph) -> None:
-    """Bring the store's copy of the ontology up to date with the Turtle files."""
-    context, sensing = (ontologies.FOLDER / "context.ttl").read_bytes(), ontologies.joined("vocabulary").encode()
-    if installed(graph) == digest(context, sensing):
-        return
-    definitions = _quads(context, DEFINITIONS)
-    scratch = Graph()
-    scratch.store.extend(ox.Quad(*quad.triple) for quad in definitions)
-    derived = "".join(
-        f"{label} a sg:Label ; sg:category {category} ; rdfs:label {text(local_name(label))} .\n"
-        for label, category in scratch.rows("internal/class-labels")
-    )
-    derived += (
-        f"{STORE} sg:formatVersion {FORMAT_VERSION} ; sg:sha256 {text(digest(context, sensing))} ; "
-        f"sg:ontologyVersion {text(digest(context))} ."
-    )
-    vocabulary = _quads(sensing + (PROLOGUE + derived).encode(), _VOCABULARY)
-    uninstall(graph)
-    graph.store.extend(definitions + vocabulary)
+    """Bring the store's copy of the built-in ontology up to date with the Turtle files."""
+    if installed(graph) != files_digest():
+        from situgraph.kg.owl import storage
+
+        storage.save(graph, storage.assemble(storage.stored_modules(graph)))
 
 
 def uninstall(graph: Graph) -> None:
-    graph.store.update(f"DROP SILENT GRAPH {DEFINITIONS} ; DROP SILENT GRAPH {_VOCABULARY}")
+    from situgraph.kg.owl import storage
 
-
-def _quads(turtle: bytes, graph_name: str) -> list[ox.Quad]:
-    """Parse Turtle, numbering its blank nodes so that the same data give the same export in any store."""
-    name, numbers = local_name(graph_name), dict[ox.BlankNode, int]()
-
-    def stable(term: Any) -> Any:
-        if isinstance(term, ox.BlankNode):
-            return ox.BlankNode(f"{name}-{numbers.setdefault(term, len(numbers))}")
-        return term
-
-    try:
-        return [
-            ox.Quad(stable(quad.subject), quad.predicate, stable(quad.object), ox.NamedNode(graph_name[1:-1]))
-            for quad in ox.parse(turtle, ox.RdfFormat.TURTLE)
-        ]
-    except SyntaxError as error:
-        raise OntologyError(f"The {name} ontology is not valid Turtle: {error}") from None
+    storage.clear(graph, keep=set())
 
 
 class Ontology:
@@ -93,14 +69,46 @@ class Ontology:
         return str(plain(self.graph.facts(STORE, "sg:ontologyVersion")[0].object))
 
     @cached_property
+    def definitions(self) -> "Definitions":
+        from situgraph.kg.owl import storage
+
+        return storage.load(self.graph)
+
+    @cached_property
+    def any_category(self) -> dict[str, Category]:
+        """The category of each label, also of those that data still have after their extension was removed."""
+        by_iri = {category.iri: category for category in CATEGORIES}
+        return {label: by_iri[category] for label, category, *_ in self._rows}
+
+    @cached_property
     def categories(self) -> dict[str, Category]:
         """The category of each label that a context may have."""
-        by_iri = {category.iri: category for category in CATEGORIES}
-        return {label: by_iri[category] for label, _, category in self.graph.rows("internal/labels")}
+        return {label: category for label, category in self.any_category.items() if label not in self._retired}
+
+    @cached_property
+    def within(self) -> dict[str, list[str]]:
+        """For each class that is a label, the classes of its category that it falls under."""
+        found: dict[str, list[str]] = {label: [] for label in self.any_category if label != UNIDENTIFIED}
+        for label, _, above, *_ in self._rows:
+            if above:
+                found[label].append(above)
+        return found
+
+    def read_as(self, label: str) -> str | None:
+        """The label that a context gets from a decision with this one, if any."""
+        return label if label in self.categories else self._retired.get(label)
+
+    @cached_property
+    def _retired(self) -> dict[str, str | None]:
+        return {label: stand_in for label, _, _, retired, stand_in in self._rows if retired == "true"}
+
+    @cached_property
+    def _rows(self) -> list[list[str]]:
+        return self.graph.rows("internal/labels")
 
     def label(self, category: Category, name: str) -> str:
         """The label that a user means, whatever their capitals, spaces and underscores."""
-        if label := self._by_key.get((category, _key(name))):
+        if label := self._by_key.get((category, label_key(name))):
             return label
         names = [local_name(label) for label, its in self.categories.items() if its == category]
         close = get_close_matches(name.title(), names, 1)
@@ -112,15 +120,15 @@ class Ontology:
 
     @cached_property
     def _by_key(self) -> dict[tuple[Category, str], str]:
-        return {(category, _key(local_name(label))): label for label, category in self.categories.items()}
+        return {(category, label_key(local_name(label))): label for label, category in self.categories.items()}
 
 
 def category_named(name: str, among: tuple[Category, ...] = CATEGORIES) -> Category:
     for category in among:
-        if _key(category.name) == _key(name):
+        if label_key(category.name) == label_key(name):
             return category
     raise InputError(f"{name!r} is not a category here. Use one of {', '.join(one.name for one in among)}.")
 
 
-def _key(name: str) -> str:
+def label_key(name: str) -> str:
     return "".join(character for character in name.casefold() if character not in " _-")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from situgraph.kg import times
 from situgraph.kg.change import Change
 from situgraph.kg.ontology import CATEGORIES, HIGH_LEVEL, LOW_LEVEL, UNIDENTIFIED, UNKNOWN, Category
-from situgraph.kg.reasoner import Classifier
+from situgraph.kg.reasoner import Classifier, combination_node, moments
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import node, person
 from situgraph.kg.times import Instants, Span
@@ -92,14 +92,22 @@ class Timeline:
         change.commit(piecewise=not old)
         return len(high)
 
+    def reclassify(self, span: Span) -> int:
+        """Derive the high-level contexts of a span again, from the low-level ones that are stored."""
+        clipped = {
+            category: [Episode(max(one.start, span[0]), min(one.end, span[1]), one.label) for one in own]
+            for category, own in self._stored(span).items()
+        }
+        return self.rewrite(span, {kind: [one for one in own if one.start < one.end] for kind, own in clipped.items()})
+
     def _stored(self, span: Span) -> dict[Category, list[Episode]]:
         stored: dict[Category, list[Episode]] = {category: [] for category in CATEGORIES}
         for episode in touching(self.graph, self.participant, span):
-            stored[self.classifier.ontology.categories[episode.label]].append(episode)
+            stored[self.classifier.ontology.any_category[episode.label]].append(episode)
         return stored
 
     def _high_level(self, change: Change, low: Mapping[Category, list[Episode]], span: Span) -> dict[str, str]:
-        """One context between each two instants at which any part starts or ends."""
+        """One context between each two instants at which any part starts or ends, or the clock changes the class."""
         edges = {edge for episodes in low.values() for one in episodes for edge in (one.start, one.end)}
         edges.update(span)  # The part that ends the last context may lie beyond those at hand.
         starts = {category: [one.start for one in low[category]] for category in LOW_LEVEL}
@@ -109,17 +117,20 @@ class Timeline:
             return low[category][position] if position >= 0 and low[category][position].end > instant else None
 
         stretches = [
-            (start, end, parts, tuple(part.label if part else None for part in parts))
+            (parts, list(moments(self.classifier.ontology.definitions, self.zone, start, end, labels)))
             for start, end in pairwise(sorted(edge for edge in edges if span[0] <= edge <= span[1]))
             if any(parts := [part_at(category, start) for category in LOW_LEVEL])
+            and (labels := tuple(part.label if part else None for part in parts))
         ]
-        answers = self.classifier.classify({combination for *_, combination in stretches})
+        answers = self.classifier.classify(combination for _, own in stretches for *_, combination in own)
         episodes, links = [], []
-        for start, end, parts, combination in stretches:
-            answer, label = answers[combination]
+        for parts, own in stretches:
+            answer = combination_node(own[0][2][: len(LOW_LEVEL)])
             nodes = {one.part: self._node(one, part.start) for one, part in zip(LOW_LEVEL, parts, strict=True) if part}
-            episodes.append(Episode(start, end, label))
-            links.append(f" ; sg:combination {answer}" + "".join(f" ; {edge} {iri}" for edge, iri in nodes.items()))
+            link = f" ; sg:combination {answer}" + "".join(f" ; {edge} {iri}" for edge, iri in nodes.items())
+            for episode in joined(Episode(start, end, answers[combination]) for start, end, combination in own):
+                episodes.append(episode)
+                links.append(link)
             change.mention(answer, *nodes.values())
         return self._describe(change, HIGH_LEVEL, episodes, links)
 
@@ -130,7 +141,12 @@ class Timeline:
         self, change: Change, category: Category, episodes: list[Episode], links: list[str]
     ) -> dict[str, str]:
         owner = person(self.participant)
-        change.mention(*{one.label for one in episodes})
+        within = self.classifier.ontology.within
+        types = {
+            label: ", ".join([category.iri, *([] if label == UNIDENTIFIED else [label, *within[label]])])
+            for label in {one.label for one in episodes}
+        }
+        change.mention(*types)
         # Local offsets let SPARQL's HOURS() and DAY() answer in the participant's own time.
         intervals = times.intervals(
             self.participant,
@@ -141,8 +157,7 @@ class Timeline:
         )
         return {
             self._node(category, one.start): (
-                f"a {category.iri}{'' if one.label == UNIDENTIFIED else f', {one.label}'} ; sg:label {one.label} ; "
-                f"sg:isContextOf {owner} ; {interval}{link}"
+                f"a {types[one.label]} ; sg:label {one.label} ; sg:isContextOf {owner} ; {interval}{link}"
             )
             for one, interval, link in zip(episodes, intervals, links, strict=True)
         }

@@ -1,4 +1,4 @@
-"""SHACL validation. pyshacl is the authority; a native engine first sifts large batches on the same shapes."""
+"""SHACL validation. pyshacl is the authority; a native engine first sifts each batch on the same shapes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,8 +14,7 @@ if TYPE_CHECKING:
     import rdflib
     import shacl
 
-# pyshacl needs about a millisecond a node, the native engine about a sixtieth of that.
-_NATIVE_FROM_CHARACTERS = 4_000
+# pyshacl needs about a millisecond a node and ten for a start, the native engine about a sixtieth of that.
 _HAS_NATIVE = find_spec("shacl") is not None
 
 
@@ -26,28 +25,28 @@ class Violation:
     value: str
 
 
-def violations(turtle: str, concerns: Callable[[str], bool] = lambda _: True) -> list[Violation]:
-    """What is wrong with those nodes of a Turtle text that the check `concerns`."""
-    if _HAS_NATIVE and len(turtle) >= _NATIVE_FROM_CHARACTERS:
-        suspects = {found.node for found in by_native_engine(turtle) if concerns(found.node)}
+def violations(turtle: str, concerns: Callable[[str], bool] = lambda _: True, shapes: str = "") -> list[Violation]:
+    """What is wrong with those nodes of a Turtle text that the check `concerns`, by these shapes or the built-in."""
+    if _HAS_NATIVE:
+        suspects = {found.node for found in by_native_engine(turtle, shapes) if concerns(found.node)}
         if not suspects:
             return []
-        return [found for found in by_pyshacl(_around(suspects, turtle)) if found.node in suspects]
-    return [found for found in by_pyshacl(turtle) if concerns(found.node)]
+        return [found for found in by_pyshacl(_around(suspects, turtle), shapes) if found.node in suspects]
+    return [found for found in by_pyshacl(turtle, shapes) if concerns(found.node)]
 
 
-def by_native_engine(turtle: str) -> list[Violation]:
-    results = _native_shapes().validate_turtle(turtle).results
+def by_native_engine(turtle: str, shapes: str = "") -> list[Violation]:
+    results = _native_shapes(shapes).validate_turtle(turtle).results
     return sorted({Violation(one.focus_node, one.message or "", one.value_plain or "") for one in results})
 
 
-def by_pyshacl(turtle: str) -> list[Violation]:
+def by_pyshacl(turtle: str, shapes: str = "") -> list[Violation]:
     import pyshacl
     import rdflib
     from rdflib.namespace import SH
 
     data = rdflib.Graph(bind_namespaces="none").parse(data=turtle, format="turtle")
-    _, report, _ = pyshacl.validate(data, shacl_graph=_rdflib_shapes(), inplace=True)
+    _, report, _ = pyshacl.validate(data, shacl_graph=_rdflib_shapes(shapes), inplace=True)
     return sorted(
         {
             Violation(
@@ -60,21 +59,21 @@ def by_pyshacl(turtle: str) -> list[Violation]:
 
 def _around(suspects: set[str], turtle: str) -> str:
     """The suspects and the nodes that they link to, which is as far as a shape looks."""
-    about = [quad for quad in ox.parse(turtle, ox.RdfFormat.TURTLE) if str(quad.subject) in suspects]
-    linked = {str(quad.object) for quad in about} - suspects
-    about += [quad for quad in ox.parse(turtle, ox.RdfFormat.TURTLE) if str(quad.subject) in linked]
+    quads = list(ox.parse(turtle, ox.RdfFormat.TURTLE))
+    near = suspects | {str(quad.object) for quad in quads if str(quad.subject) in suspects}
+    about = [quad for quad in quads if str(quad.subject) in near or quad.predicate.value.endswith("#subClassOf")]
     return "".join(f"{quad.triple} .\n" for quad in about)
 
 
 @cache
-def _native_shapes() -> "shacl.Shapes":
+def _native_shapes(shapes: str) -> "shacl.Shapes":
     import shacl
 
-    return shacl.Shapes.from_turtle(ontologies.joined("shapes"))
+    return shacl.Shapes.from_turtle(shapes or ontologies.joined("shapes"))
 
 
 @cache
-def _rdflib_shapes() -> "rdflib.Graph":
+def _rdflib_shapes(shapes: str) -> "rdflib.Graph":
     import rdflib
 
-    return rdflib.Graph().parse(data=ontologies.joined("shapes"), format="turtle")
+    return rdflib.Graph().parse(data=shapes or ontologies.joined("shapes"), format="turtle")

@@ -7,11 +7,11 @@ by the next.
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from situgraph.kg import arrivals, decisions, times
+from situgraph.kg import arrivals, decisions, history, times
 from situgraph.kg.ontology import LOW_LEVEL, Ontology
 from situgraph.kg.reasoner import Classifier
 from situgraph.kg.store import Graph
-from situgraph.kg.terms import digest, local_name
+from situgraph.kg.terms import local_name
 from situgraph.kg.timeline import Timeline
 from situgraph.kg.times import DAY, HOUR, Span
 from situgraph.mappers.triples import REPORTED
@@ -56,14 +56,20 @@ def infer(graph: Graph) -> Counter[str]:
     classifier = Classifier(ontology)
     for participant, zone, checkpoints, own in progress(people, "Classifying", "person"):
         spans = changed[participant]
-        if checkpoints.outdated("contexts", digest(ontology.version, zone)):
+        if checkpoints.outdated("contexts", zone):
             # The last decisions of a day may hold into the next.
             days = arrivals.occupied(graph, participant).values()
             spans += [(start, end + HOUR) for own in days for start, end in own]
         timeline = Timeline(classifier, participant, zone)
         for span in times.pieces((times.widen(span, SLOT) for span in spans), _PIECE):
             counts["high-level contexts"] += _rewrite(timeline, ontology, span)
+        if checkpoints.outdated("classes", ontology.version):
+            parts = history.stored_combinations(ontology)
+            found = history.stored_moments(graph, ontology.definitions, parts, participant, zone)
+            for span in times.pieces(times.coalesce(history.changed(found, classifier.classify), HOUR), _PIECE):
+                counts["high-level contexts"] += timeline.reclassify(span)
         checkpoints.settle(own.arrival)
+    history.drop_old_answers(ontology)
     return +counts
 
 
@@ -78,9 +84,9 @@ def _rewrite(timeline: Timeline, ontology: Ontology, span: Span) -> int:
     labels = {
         # A label outside the ontology may win the vote, and then there is no context.
         category: [
-            episode
+            episode._replace(label=label)
             for episode in unify(found[categories == category.iri], span, weights, reported)
-            if episode.label in ontology.categories
+            if (label := ontology.read_as(episode.label))
         ]
         for category in LOW_LEVEL
     }

@@ -14,7 +14,7 @@ from situgraph.kg.terms import local_name, sg
 def classes(study, *combinations):
     closed = [tuple(sg(name) if name else None for name in one) for one in combinations]
     answers = reasoner.Classifier(Ontology(study.graph)).classify(closed)
-    return [local_name(answers[one][1]) for one in closed]
+    return [local_name(answers[one]) for one in closed]
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_a_room_under_home_leaves_plain_home_as_it_was(edit_definitions):
 def test_definitions_that_contradict_each_other_are_named(edit_definitions):
     edit_definitions(lambda turtle: turtle + "sg:Sleeping rdfs:subClassOf sg:OfficeWork .")
 
-    with pytest.raises(OntologyError, match="LyingDown with Home"):
+    with pytest.raises(OntologyError, match="LyingDown, Home, no emotion"):
         classes(Study(), ("LyingDown", "Home", ""))
 
 

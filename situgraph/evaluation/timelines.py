@@ -10,9 +10,9 @@ from situgraph.evaluation.runs import Fold, Run
 from situgraph.kg import timeline, times
 from situgraph.kg.errors import ModelError
 from situgraph.kg.ontology import ACTIVITY, CATEGORIES, HIGH_LEVEL, LOW_LEVEL, UNKNOWN, Category, Ontology
-from situgraph.kg.reasoner import Classifier
+from situgraph.kg.reasoner import Classifier, moments
 from situgraph.kg.store import Graph
-from situgraph.kg.terms import text
+from situgraph.kg.terms import person, text
 from situgraph.kg.timeline import Episode, label_at
 from situgraph.kg.times import SECOND, Instants, Span
 from situgraph.recognizers.base import Recognizer
@@ -64,7 +64,7 @@ def of_pipeline(graph: Graph, datasets: Sequence[str]) -> tuple[Timelines, Timel
     classifier = Classifier(Ontology(graph))
     found: Timelines = {}
     for participant, own in truth.items():
-        own[HIGH_LEVEL] = own[HIGH_LEVEL] or _implied(classifier, own)
+        own[HIGH_LEVEL] = own[HIGH_LEVEL] or implied(classifier, graph.value(person(participant), "sg:timeZone"), own)
         stored = timeline.touching(graph, participant, extent(own))
         categories = classifier.ontology.categories
         found[participant] = {
@@ -101,19 +101,18 @@ def compare(run: Run, category: Category, truth: Timelines, found: Timelines) ->
     return True
 
 
-def _implied(classifier: Classifier, truth: Mapping[Category, list[Episode]]) -> list[Episode]:
+def implied(classifier: Classifier, zone: str, truth: Mapping[Category, list[Episode]]) -> list[Episode]:
     """The high-level contexts that the reasoner derives from annotations, wherever the activity is known."""
     edges = _edges(*(truth[category] for category in LOW_LEVEL))
     parts = [[None if one == UNKNOWN else one for one in label_at(truth[kind], edges[:-1])] for kind in LOW_LEVEL]
     stretches = [
-        (start, end, combination)
-        for start, end, combination in zip(
-            edges[:-1].tolist(), edges[1:].tolist(), zip(*parts, strict=True), strict=True
-        )
-        if combination[LOW_LEVEL.index(ACTIVITY)]
+        moment
+        for start, end, own in zip(edges[:-1].tolist(), edges[1:].tolist(), zip(*parts, strict=True), strict=True)
+        if own[LOW_LEVEL.index(ACTIVITY)]
+        for moment in moments(classifier.ontology.definitions, zone, start, end, own)
     ]
-    answers = classifier.classify({combination for *_, combination in stretches})
-    return timeline.joined(Episode(start, end, answers[combination][1]) for start, end, combination in stretches)
+    answers = classifier.classify(combination for *_, combination in stretches)
+    return timeline.joined(Episode(start, end, answers[combination]) for start, end, combination in stretches)
 
 
 def _edges(*timelines: list[Episode]) -> Instants:
