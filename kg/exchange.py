@@ -1,7 +1,8 @@
 """The whole graph at once: exporting it, importing an export, and validating it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING
@@ -26,27 +27,36 @@ FORMATS = {
 SUFFIXES = {".nq": "nquads", ".nquads": "nquads", ".trig": "trig", ".ttl": "turtle", ".jsonld": "jsonld"}
 
 
-def export(graph: Graph, output: IO[bytes], format: str) -> None:
-    """Write every triple. Turtle has no named graphs, so there the ontology is merged with the data."""
-    syntax = FORMATS[format]
+def whole(graph: Graph, data: Iterable[ox.Quad] | None = None) -> Iterator[ox.Quad]:
+    """Every quad of a graph, or its ontology with other `data`."""
     # The format version goes last, so that a file cut off between two lines does not pass for a whole one.
     last = graph.facts(ontology.STORE, "sg:formatVersion")
-    quads = chain((quad for quad in graph.store if quad not in last), last)
+    for name in graph.store.named_graphs():
+        yield from (quad for quad in graph.store.quads_for_pattern(None, None, None, name) if quad not in last)
+    yield from graph.store.quads_for_pattern(None, None, None, ox.DefaultGraph()) if data is None else data
+    yield from last
+
+
+def export(quads: Iterable[ox.Quad], output: IO[bytes], format: str) -> None:
+    """Turtle has no named graphs, so there the ontology is merged with the data."""
+    syntax = FORMATS[format]
     statements = quads if syntax.supports_datasets else (quad.triple for quad in quads)
     ox.serialize(statements, output, syntax, prefixes=PREFIXES)
 
 
-def export_file(graph: Graph, path: Path, format: str) -> None:
-    """An earlier file of that name is replaced only once the new one is whole."""
+@contextmanager
+def private_file(path: Path) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read. An earlier one of that name is replaced only once the new one is whole."""
     try:
         if path.exists() and not path.is_file():
             with path.open("wb") as device:
-                return export(graph, device, format)
+                yield device
+            return
         with TemporaryDirectory(dir=path.parent, prefix=".situgraph-") as scratch:
             partial = Path(scratch, "export")
             partial.touch(mode=0o600)
             with partial.open("wb") as file:
-                export(graph, file, format)
+                yield file
             partial.replace(path)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror or error}. Choose another place.") from None

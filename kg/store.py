@@ -1,6 +1,9 @@
 """The embedded Oxigraph store: its folder, its format version, and reading by named queries."""
 
 import json
+import os
+import re
+import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +14,11 @@ import pyoxigraph as ox
 from situgraph import queries
 from situgraph.kg import times
 from situgraph.kg.errors import StoreError
+from situgraph.kg.functions import FUNCTIONS
 from situgraph.kg.terms import PREFIXES
 
 FORMAT_VERSION = 1
+SNAPSHOTS = "snapshots"
 _MARKER = "situgraph.json"
 
 Binding = str | Iterable[str] | None
@@ -29,6 +34,8 @@ class Graph:
     def __init__(self, folder: Path | None = None, *, create: bool = True) -> None:
         self.folder = folder
         self._store: ox.Store | None = _open(folder, create) if folder else ox.Store()
+        # Whether opening has finished a `rebuild` that was killed after its point of no return.
+        self.recovered = folder is not None and _sweep(folder)
 
     @property
     def store(self) -> ox.Store:
@@ -41,9 +48,41 @@ class Graph:
             self._store.flush()
         self._store = None
 
+    def rebuild(self, quads: Iterable[ox.Quad]) -> None:
+        """Make these quads the whole graph, in new files, and delete the old files and the snapshots.
+
+        Removing a triple leaves it on disk; this does not. The marker file names the folder in use, so replacing it
+        is the one step that switches. After a kill the store is the old or the new one, and opening it deletes the
+        other. Nothing else may write meanwhile.
+        """
+        if self.folder is None:
+            fresh = ox.Store()
+            fresh.extend(quads)
+            self._store = fresh
+            return
+        generation = _generation(self.folder) + 1
+        try:
+            self.store.flush()
+            _sweep(self.folder)
+            _data(self.folder, generation).mkdir(mode=0o700)
+            fresh = ox.Store(_data(self.folder, generation))
+            fresh.bulk_extend(quads)
+            fresh.flush()
+            _delete(self.folder / SNAPSHOTS)
+            _mark(self.folder, generation)
+        except OSError as error:
+            raise StoreError(
+                f"A copy of the store cannot be written in {self.folder}: {error}. The graph is unchanged. "
+                "Make room for the copy, and run this again."
+            ) from None
+        self._store = fresh
+        _sweep(self.folder)
+
     def run(self, sparql: str, *, all_graphs: bool = False) -> Any:
         """Users' queries see `all_graphs` as one. The pipeline's name the ontology's, which is a third faster."""
-        return self.store.query(sparql, prefixes=PREFIXES, use_default_graph_as_union=all_graphs)
+        return self.store.query(
+            sparql, prefixes=PREFIXES, use_default_graph_as_union=all_graphs, custom_functions=FUNCTIONS
+        )
 
     def rows(self, name: str, /, **bindings: Binding) -> list[list[Any]]:
         return plain_rows(self.run(queries.bind(queries.source(name), bindings)))
@@ -62,19 +101,26 @@ class Graph:
 
     def facts(self, subject: str, predicate: str | None = None) -> list[ox.Quad]:
         """What all graphs say about a node."""
-        return list(self.store.quads_for_pattern(_iri(subject), _iri(predicate) if predicate else None, None))
+        return list(self.store.quads_for_pattern(term(subject), _iri(predicate) if predicate else None, None))
 
     def values(self, subjects: Sequence[str], predicate: str) -> list[Any]:
         """Each node's value of a single-valued property, or `None`."""
         find, edge = self.store.quads_for_pattern, _iri(predicate)
-        found = (next(find(_iri(subject), edge, None, ox.DefaultGraph()), None) for subject in subjects)
+        found = (next(find(term(subject), edge, None, ox.DefaultGraph()), None) for subject in subjects)
         return [None if quad is None else plain(quad.object) for quad in found]
 
     def value(self, subject: str, predicate: str) -> Any:
         return self.values([subject], predicate)[0]
 
+    def targets(self, subject: str, predicate: str) -> list[str]:
+        return [str(quad.object) for quad in self.facts(subject, predicate)]
+
+    def is_linked(self, predicate: str, target: str) -> bool:
+        """Whether any node of the data has this link."""
+        return any(True for _ in self.store.quads_for_pattern(None, _iri(predicate), term(target), ox.DefaultGraph()))
+
     def subjects(self, predicate: str, target: str | None = None) -> list[str]:
-        quads = self.store.quads_for_pattern(None, _iri(predicate), _iri(target) if target else None)
+        quads = self.store.quads_for_pattern(None, _iri(predicate), term(target) if target else None)
         return sorted({str(quad.subject) for quad in quads})
 
 
@@ -86,11 +132,18 @@ def plain_rows(solutions: ox.QuerySolutions) -> list[list[Any]]:
     return [[plain(term) for term in solution] for solution in solutions]
 
 
-def _iri(term: str) -> ox.NamedNode:
-    if term[0] == "<":
-        return ox.NamedNode(term[1:-1])
-    prefix, _, name = term.partition(":")
-    return ox.NamedNode(PREFIXES[prefix] + name)
+def term(name: str) -> Any:
+    """A node from its Turtle spelling."""
+    if name[0] == "_":
+        return ox.BlankNode(name[2:])
+    return _iri(name)
+
+
+def _iri(name: str) -> ox.NamedNode:
+    if name[0] == "<":
+        return ox.NamedNode(name[1:-1])
+    prefix, _, local = name.partition(":")
+    return ox.NamedNode(PREFIXES[prefix] + local)
 
 
 def check_format(version: object, where: Path) -> None:
@@ -99,6 +152,47 @@ def check_format(version: object, where: Path) -> None:
             f"{where} has store format {version}, and this situgraph reads format {FORMAT_VERSION}. "
             "Upgrade situgraph to open it."
         )
+
+
+def _generation(folder: Path) -> int:
+    """How often the store has been rebuilt."""
+    return int(json.loads((folder / _MARKER).read_bytes()).get("generation", 0))
+
+
+def _data(folder: Path, generation: int) -> Path:
+    return folder / (f"oxigraph-{generation}" if generation else "oxigraph")
+
+
+def _mark(folder: Path, generation: int) -> None:
+    with (draft := folder / f"{_MARKER}.new").open("w") as file:
+        print(json.dumps({"format": FORMAT_VERSION, "generation": generation}), file=file, flush=True)
+        os.fsync(file.fileno())
+    draft.replace(folder / _MARKER)
+
+
+def _sweep(folder: Path) -> bool:
+    """Delete what a rebuild has left, for whoever holds the store's lock. Returns whether that had switched."""
+    generation = _generation(folder)
+    left = [
+        (int(found[1] or 0), path)
+        for path in folder.iterdir()
+        if (found := re.fullmatch(r"oxigraph(?:-(\d+))?", path.name)) and path != _data(folder, generation)
+    ]
+    # A marker that was put back from elsewhere must not cost the only copy of the data.
+    if left and not any(_data(folder, generation).glob("*.sst")):
+        raise StoreError(f"{folder / _MARKER} names an empty folder, beside {left[0][1].name}. Restore it from a copy.")
+    for _, path in left:
+        _delete(path)
+    return any(number < generation for number, _ in left)
+
+
+def _delete(path: Path) -> None:
+    try:
+        if path.exists():
+            shutil.rmtree(path.resolve())
+        path.unlink(missing_ok=True)  # A link to another disk.
+    except OSError as error:
+        raise StoreError(f"{path} holds data that must go, and cannot be deleted: {error}. Delete it.") from None
 
 
 def _open(folder: Path, create: bool) -> ox.Store:
@@ -113,8 +207,12 @@ def _open(folder: Path, create: bool) -> ox.Store:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             marker.write_text(json.dumps({"format": FORMAT_VERSION}) + "\n")
         check_format(json.loads(marker.read_bytes())["format"], folder)
-        (folder / "oxigraph").mkdir(mode=0o700, exist_ok=True)
-        return ox.Store(folder / "oxigraph")
+        generation = _generation(folder)
+        _data(folder, generation).mkdir(mode=0o700, exist_ok=True)
+        store = ox.Store(_data(folder, generation))
+        if _generation(folder) != generation:
+            raise OSError("LOCK")  # Another process has just rebuilt it.
+        return store
     except (ValueError, KeyError, TypeError):
         raise StoreError(f"{marker} is damaged. Restore it from a copy of the store.") from None
     except (OSError, RuntimeError) as error:

@@ -7,7 +7,7 @@ by the next.
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from situgraph.kg import arrivals, decisions, times
+from situgraph.kg import arrivals, calendar, decisions, times
 from situgraph.kg.ontology import LOW_LEVEL, Ontology
 from situgraph.kg.reasoner import Classifier
 from situgraph.kg.store import Graph
@@ -63,6 +63,7 @@ def infer(graph: Graph) -> Counter[str]:
         timeline = Timeline(classifier, participant, zone)
         for span in times.pieces((times.widen(span, SLOT) for span in spans), _PIECE):
             counts["high-level contexts"] += _rewrite(timeline, ontology, span)
+            calendar.cover(graph, participant, zone, span)
         checkpoints.settle(own.arrival)
     return +counts
 

@@ -1,6 +1,8 @@
 """Users' queries: finding the text that they mean, and turning solutions into frames."""
 
+import re
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +34,24 @@ def sparql_of(query: str | Path, bindings: Mapping[str, str]) -> str:
     if unknown := bindings.keys() - queries.parameters(sparql):
         known = ", ".join(queries.parameters(sparql)) or "none"
         raise QueryError(f"The query has no parameter {min(unknown)}. Its parameters are: {known}.")
-    if not bindings and query not in queries.catalogue():
+    if query in queries.catalogue():
+        _check(bindings)
+    elif not bindings:
         return sparql
-    return queries.bind(sparql, {name: text(value) for name, value in bindings.items()})
+    return queries.bind(sparql, {name: text(str(value)) for name, value in bindings.items()})
+
+
+def _check(bindings: Mapping[str, str]) -> None:
+    """SPARQL would answer a malformed date or number with no rows, as if there were no data."""
+    for name, value in bindings.items():
+        try:
+            if name in ("since", "until") and str(date.fromisoformat(str(value))) != str(value):
+                raise ValueError
+            if name in ("days", "min_hours") and not re.fullmatch(r"[0-9]+(\.[0-9]+)?", str(value)):
+                raise ValueError
+        except ValueError:
+            example = "date such as 2024-05-06" if name in ("since", "until") else "number such as 14"
+            raise QueryError(f"{name} cannot be {value!r}. Give a {example}.") from None
 
 
 def frame(solutions: ox.QuerySolutions, *, local_times: bool = False) -> pd.DataFrame:

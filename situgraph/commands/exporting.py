@@ -2,10 +2,11 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from situgraph.commands.common import opened, store_option
+from situgraph.commands.common import counted, opened, store_option
 
 
 @click.command()
@@ -13,10 +14,32 @@ from situgraph.commands.common import opened, store_option
 @click.option("--format", type=click.Choice(["nquads", "trig", "turtle", "jsonld"]),
               help="[default: by the file's ending, else nquads]")  # fmt: skip
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="[default: standard output]")
-def export(store: Path, format: str | None, output: Path | None) -> None:
-    """Write the whole graph as RDF. Ingesting it into an empty store gives the same graph."""
+@click.option("--participant", "participants", multiple=True, help="Only this person. May be repeated.")
+@click.option("--since", metavar="DATE|TIME", help="Only from this local date, or time with an offset.")
+@click.option("--until", metavar="DATE|TIME", help="Only through this local date, or up to this time.")
+@click.option("--kind", "kinds", multiple=True, help="Only contexts, windows, decisions, annotations, places, "
+              "responses, participants, or a class such as Sleeping. May be repeated.")  # fmt: skip
+@click.option("--query", metavar="FILE|TEXT", help="Write the result of this CONSTRUCT or DESCRIBE query instead.")
+def export(store: Path, output: Path | None, **options: Any) -> None:
+    """Write the graph, or a part of it, as RDF. Ingesting that into an empty store gives the same graph.
+
+    Example: situgraph export --participant p01 --kind contexts -o p01.trig
+    """
     with opened(store) as study:
-        study.export(output or sys.stdout.buffer, format=format)
+        study.export(output or sys.stdout.buffer, **options)
 
 
-COMMANDS = (export,)
+@click.command()
+@click.argument("participant")
+@store_option
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def forget(participant: str, store: Path, yes: bool) -> None:
+    """Erase a participant and all that derives from them, from the files on disk too. This cannot be undone."""
+    with opened(store) as study:
+        if not yes and (counts := study.forget(participant, dry_run=True)):
+            click.confirm(f"Erase {participant} for good ({counted(counts)})?", abort=True, err=True)
+        counts = study.forget(participant)
+    click.echo(f"Forgot {participant}" + f": {counted(counts)}" * bool(counts) + ".")
+
+
+COMMANDS = (export, forget)

@@ -1,30 +1,103 @@
-"""Taking data out of a study."""
+"""Taking data out of a study: as RDF, or for good."""
 
+import json
+import logging
 import os
+import unicodedata
+from base64 import b64decode
+from collections.abc import Iterable
+from io import BytesIO
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
+from zipfile import BadZipFile, ZipFile
 
-from situgraph.kg import exchange
-from situgraph.verbs.base import OpenStudy, choose
+import pyoxigraph as ox
+
+from situgraph import results
+from situgraph.kg import exchange, sparql
+from situgraph.kg.erasure import Erasure
+from situgraph.kg.errors import InputError, QueryError
+from situgraph.kg.selection import Selection
+from situgraph.kg.terms import person
+from situgraph.verbs.base import Names, OpenStudy, choose, listed
 
 if TYPE_CHECKING:
     import rdflib
 
+log = logging.getLogger(__name__)
+
 
 class Exporting(OpenStudy):
     def export(
-        self, target: str | os.PathLike[str] | IO[bytes] | None = None, *, format: str | None = None
+        self,
+        target: str | os.PathLike[str] | IO[bytes] | None = None,
+        *,
+        format: str | None = None,
+        participants: Names = (),
+        since: str | None = None,
+        until: str | None = None,
+        kinds: Names = (),
+        query: str | Path | None = None,
     ) -> "rdflib.Graph | None":
-        """Write the whole graph to a file or a stream, or without a target return it as an rdflib graph.
+        """Write RDF to a file or a stream, or without a target return it as an rdflib graph.
 
-        The format follows the file's ending, and is otherwise N-Quads.
+        That is the whole graph, or a selection from it, or the result of a CONSTRUCT `query`. The format follows the
+        file's ending, and is otherwise N-Quads.
         """
         choose("format", format, exchange.FORMATS)
+        people, kinds = self._known("sg:User", participants), listed(kinds)
+        quads: Iterable[ox.Quad] = exchange.whole(self.graph)
+        if people or kinds or since is not None or until is not None:
+            if query is not None:
+                raise InputError("A query makes its own selection. Leave out participant, since, until and kind.")
+            span = (None if edge is None else str(edge) for edge in (since, until))
+            quads = exchange.whole(self.graph, Selection(self.graph, people, next(span), next(span), kinds).quads())
+        elif query is not None:
+            triples = sparql.ask(self.graph, results.sparql_of(query, {}))
+            if not isinstance(triples, ox.QueryTriples):
+                raise QueryError("Only CONSTRUCT and DESCRIBE give RDF. For a table, use: situgraph query")
+            quads = (ox.Quad(*triple) for triple in triples)
         if target is None:
-            return exchange.as_rdflib(quad.triple for quad in self.graph.store)
+            return exchange.as_rdflib(quad.triple for quad in quads)
         if not isinstance(target, str | os.PathLike):
-            exchange.export(self.graph, target, format or "nquads")
+            exchange.export(quads, target, format or "nquads")
             return None
         path = Path(target).expanduser()
-        exchange.export_file(self.graph, path, format or exchange.SUFFIXES.get(path.suffix, "nquads"))
+        with exchange.private_file(path) as file:
+            exchange.export(quads, file, format or exchange.SUFFIXES.get(path.suffix, "nquads"))
         return None
+
+    def forget(self, participant: str, *, dry_run: bool = False) -> dict[str, int]:
+        """Erase a participant and all that derives from them, from the files on disk too, and count what went.
+
+        The store is copied without them, so this needs as much free space as the store takes. If it is cut short,
+        run it again.
+        """
+        participant = unicodedata.normalize("NFC", participant)
+        if self.graph.recovered and not self.graph.facts(person(participant)):
+            log.info("A forget that was cut short is now finished. The store has no participant %r.", participant)
+            return {}
+        self._known("sg:User", participant)
+        erasure = Erasure(self.graph, participant, _holds_samples)
+        if not dry_run:
+            erasure.apply()
+            if erasure.counts["deleted models"] or erasure.counts["marked models"]:
+                log.warning("Models had learned from this person. Train them again, then run infer.")
+            if left := sorted(erasure.mentions):
+                log.warning(
+                    "%d nodes that are not theirs have a text with that name: %s.", len(left), ", ".join(left[:5])
+                )
+        return {"participants": 1, **erasure.counts}
+
+
+def _holds_samples(parameters: str) -> bool:
+    """Only our own discriminants are known to keep nothing but sums over all examples."""
+    from situgraph.recognizers.classifiers.pairwise import PairwiseDiscriminants
+    from situgraph.recognizers.classifiers.shrunk import ShrunkDiscriminant
+
+    try:
+        # The index alone: loading would refuse an estimator that is not trusted.
+        members = json.loads(ZipFile(BytesIO(b64decode(parameters))).read("model.json"))["members"].values()
+        return any(one["kind"] not in (PairwiseDiscriminants.kind, ShrunkDiscriminant.kind) for one in members)
+    except (BadZipFile, KeyError, ValueError):
+        return True

@@ -1,0 +1,100 @@
+"""Forgetting a participant: finding all that derives from them, and rebuilding the store without it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+import pyoxigraph as ox
+
+from situgraph.kg import exchange
+from situgraph.kg.ownership import SHARED_FILE, owned, owners
+from situgraph.kg.store import Graph, plain, term
+from situgraph.kg.terms import node, person, text
+
+# A shorter name, such as 7, turns up in texts that have nothing to do with the person.
+_TELLING_FROM = 3
+
+
+class Erasure:
+    """What would go. A link to a node that goes is dropped with it. Nothing changes before `apply`."""
+
+    def __init__(self, graph: Graph, participant: str, holds_samples: Callable[[str], bool]) -> None:
+        self.graph, self.participant, self.owner = graph, participant, person(participant)
+        self._name = re.compile(rf"(?<![^\W_]){re.escape(participant)}(?![^\W_])", re.IGNORECASE)
+        self._removed: set[ox.Quad] = set()
+        self._added: set[ox.Quad] = set()
+        self.mentions: set[str] = set()  # After `apply`, the nodes of others with a text that holds the name.
+
+        own = owned(graph, self.owner)
+        sources = own.intersection(graph.subjects("rdf:type", "sg:Source"))
+        shared = {source for source in sources if owners(graph, source) != {self.owner}}
+        datasets = {dataset for source in sources for dataset in graph.targets(source, "sg:inDataset")}
+        self.nodes = {self.owner, *(own - shared)}
+        self._rename(shared)
+        models = graph.subjects("sg:trainedOn", self.owner)
+        deleted = {model for model in models if self._reveals(model, holds_samples)}
+        for model in set(models) - deleted:
+            self._added.add(ox.Quad(term(model), term("sg:trainedOnForgotten"), ox.Literal(True)))
+        runs = self._runs(datasets, bool(models))
+        self.counts = +Counter(
+            {
+                "records": len(own - sources),
+                "files": len(sources - shared),
+                "evaluations": len(runs),
+                "deleted models": len(deleted),
+                "marked models": len(models) - len(deleted),
+            }
+        )
+        self.nodes |= deleted | runs | {part for run in runs for (part,) in graph.rows("internal/run-parts", run=run)}
+        self.nodes |= {one for one in datasets if self.nodes.issuperset(graph.subjects("sg:inDataset", one))}
+
+    def apply(self) -> None:
+        self.graph.rebuild(self._remaining())
+
+    def _rename(self, shared: set[str]) -> None:
+        """The files that stay lose a name that may be theirs."""
+        for quad in (quad for source in shared for quad in self.graph.facts(source, "rdfs:label")):
+            if self.participant.casefold() in plain(quad.object).casefold():
+                self._removed.add(quad)
+                self._added.add(ox.Quad(quad.subject, quad.predicate, ox.Literal(SHARED_FILE)))
+
+    def _reveals(self, model: str, holds_samples: Callable[[str], bool]) -> bool:
+        """Even averages are the person's own data if the model has learned from nobody else."""
+        parameters = self.graph.value(model, "sg:parameters")
+        alone = self.graph.targets(model, "sg:trainedOn") == [self.owner]
+        return alone or (parameters is not None and holds_samples(parameters))
+
+    def _runs(self, datasets: set[str], taught_a_model: bool) -> set[str]:
+        """The evaluations that rest on them. Each goes whole, since the rest would give their share away."""
+        graph = self.graph
+        theirs = self.nodes.union(*(graph.subjects(side, self.owner) for side in ("sg:trainsOn", "sg:testsOn")))
+        runs = set()
+        for run in graph.subjects("rdf:type", "mls:Run"):
+            folds, inputs = graph.subjects("sg:inRun", run), graph.targets(run, "mls:hasInput")
+            settings = " ".join(filter(None, graph.values(inputs, "mls:hasValue")))
+            if (
+                not theirs.isdisjoint([run, *folds, *inputs, *graph.targets(run, "mls:hasOutput")])
+                # Without folds, a run does not say whom of its data sets it has used.
+                or (not folds and not datasets.isdisjoint(inputs))
+                or (taught_a_model and node("algorithm", "pipeline") in graph.targets(run, "mls:realizes"))
+                or any(spelling in settings for spelling in (text(self.participant), self.owner))
+            ):
+                runs.add(run)
+        return runs
+
+    def _remaining(self) -> Iterator[ox.Quad]:
+        gone = {term(one) for one in self.nodes}
+        renamed = {quad.subject for quad in self._removed}
+        string = term("xsd:string")
+        telling = len(self.participant) >= _TELLING_FROM
+        for quad in exchange.whole(self.graph):
+            subject, value = quad.subject, quad.object
+            if subject in gone or (subject in renamed and quad in self._removed):
+                continue
+            if type(value) is not ox.Literal:
+                if value in gone:
+                    continue
+            elif telling and value.datatype == string and self._name.search(value.value):
+                self.mentions.add(str(subject))
+            yield quad
+        yield from self._added
