@@ -55,7 +55,7 @@ class Diary:
         return np.asarray((after - before) / HOUR)
 
     def raster(self, category: Category) -> NDArray[np.object_]:
-        """The label at the middle of each cell of the clock, a row for each day. A repeated hour shows its first pass."""
+        """The label in each cell of the clock, a row for each day. A repeated hour shows its first pass."""
         minutes = pd.to_timedelta(np.arange(CELL_MINUTES / 2, 24 * 60, CELL_MINUTES), "min").to_numpy()
         clocks = pd.DatetimeIndex((self.days.date.to_numpy("M8[D]")[:, None] + minutes).ravel()).as_unit("us")
         instants = clocks.tz_localize(self.zone, ambiguous=np.ones(len(clocks), bool), nonexistent="NaT")
