@@ -13,6 +13,7 @@ from situgraph.kg.terms import node, person, text
 
 # A shorter name, such as 7, turns up in texts that have nothing to do with the person.
 _TELLING_FROM = 3
+_FACTS_OF_A_MAP = {str(term("rdf:type")), str(term("sg:recipe"))}
 
 
 class Erasure:
@@ -46,6 +47,7 @@ class Erasure:
             }
         )
         self.nodes |= deleted | runs | {part for run in runs for (part,) in graph.rows("internal/run-parts", run=run)}
+        self.nodes |= self._unused_maps()
         self.nodes |= {one for one in datasets if self.nodes.issuperset(graph.subjects("sg:inDataset", one))}
 
     def apply(self) -> None:
@@ -63,6 +65,18 @@ class Erasure:
         parameters = self.graph.value(model, "sg:parameters")
         alone = self.graph.targets(model, "sg:trainedOn") == [self.owner]
         return alone or (parameters is not None and holds_samples(parameters))
+
+    def _unused_maps(self) -> set[str]:
+        """A model that was neither trained nor shipped is named by a digest of somebody's places."""
+        graph = self.graph
+        bases = set(graph.values([one for one in graph.subjects("sg:basis") if one not in self.nodes], "sg:basis"))
+        return {
+            model
+            for model in graph.subjects("rdf:type", "sg:Model")
+            if {str(quad.predicate) for quad in graph.facts(model)} <= _FACTS_OF_A_MAP
+            and model not in bases
+            and self.nodes.issuperset(graph.subjects("sosa:usedProcedure", model))
+        }
 
     def _runs(self, datasets: set[str], taught_a_model: bool) -> set[str]:
         """The evaluations that rest on them. Each goes whole, since the rest would give their share away."""

@@ -37,7 +37,8 @@ class Selection:
         zones = {name: zone for name, zone, _ in graph.rows("internal/participants")}
         self._others = {person(name) for name in zones.keys() - set(participants or zones)}
         self._never = self._classes(_NEVER)
-        self._evidence = self._classes(KINDS["windows"] + KINDS["decisions"])
+        # Samples and coordinates come only when asked for, never because something else links to them.
+        self._evidence = self._classes(KINDS["windows"] + KINDS["decisions"] + KINDS["places"])
         wanted = self._classes([one for kind in kinds for one in self._kind(kind)])
         self._attributes = not kinds or term("sg:User") in wanted
         self._chosen = {person(name) for name in participants or (zones if self._attributes else ())}

@@ -119,6 +119,22 @@ def test_a_killed_forget_leaves_a_whole_store_and_the_next_finishes(folder, cli,
     assert len(list(folder.glob("oxigraph*"))) == 1
 
 
+def test_places_stay_out_of_other_kinds_and_go_with_their_owner(study):
+    for name, latitude in ((GONE, 48.123456), ("ana", 52.5)):
+        spot = {"latitude": latitude, "longitude": 13.4}
+        study.ingest(pd.DataFrame({"time": pd.date_range(START, periods=30, freq="min"), **spot}), participant=name)
+        study.ingest(pd.DataFrame([{"participant": name, "label": "Home", **spot, "radius_m": 50}]), format="places")
+    study.infer()
+    study.discover_places()
+    assert "48.123456" in exported(study, kinds="places")
+    assert "48.123456" not in exported(study, kinds=["decisions", "contexts"])
+
+    study.forget(GONE)
+
+    assert not any(word in exported(study) for word in ("48.123456", GONE))
+    assert count(study, "?map a sg:Model") == 1 and study.validate().empty
+
+
 def test_forget_asks_first_and_knows_its_people(folder, cli):
     assert cli("forget", GONE).exit_code == 1
     assert "no participant 'anna'" in cli("forget", "anna", "--yes").output

@@ -1,7 +1,6 @@
 """Berlin's 31 March 2024 has 23 hours, and its 27 October 25."""
 
 import json
-import math
 
 import pandas as pd
 import pytest
@@ -116,11 +115,10 @@ def test_regularity_averages_clock_times_across_midnight(diary):
     assert sleep[sleep.index("SELECT") :] in regularity
 
 
-def test_time_at_home_is_a_share_of_located_time(diary):
-    rows = diary.query("time-at-home", participant="ana").set_index("date")
+def test_time_at_home_keeps_unknown_time_apart(diary):
+    rows = ask(diary, "time-at-home", "home_hours elsewhere_hours unknown_hours share_of_day", since="2024-03-30")
 
-    assert rows.loc["2024-03-30"].tolist() == ["ana", 18, 1, 5, 0.947]
-    assert math.isnan(rows.home_share["2024-04-01"])
+    assert rows[:3] == [[18, 1, 5, 0.75], [11, 0, 12, 0.478], [0, 0, 24, 0]]
 
 
 def test_a_meal_is_one_although_its_parts_change(diary):

@@ -36,10 +36,12 @@ def export(store: Path, output: Path | None, **options: Any) -> None:
 def forget(participant: str, store: Path, yes: bool) -> None:
     """Erase a participant and all that derives from them, from the files on disk too. This cannot be undone."""
     with opened(store) as study:
-        if not yes and (counts := study.forget(participant, dry_run=True)):
+        if not yes:
+            if not (counts := study.forget(participant, dry_run=True)):
+                return
             click.confirm(f"Erase {participant} for good ({counted(counts)})?", abort=True, err=True)
-        counts = study.forget(participant)
-    click.echo(f"Forgot {participant}" + f": {counted(counts)}" * bool(counts) + ".")
+        if counts := study.forget(participant):
+            click.echo(f"Forgot {participant}: {counted(counts)}.")
 
 
 COMMANDS = (export, forget)

@@ -50,8 +50,8 @@ class Exporting(OpenStudy):
         if people or kinds or since is not None or until is not None:
             if query is not None:
                 raise InputError("A query makes its own selection. Leave out participant, since, until and kind.")
-            span = (None if edge is None else str(edge) for edge in (since, until))
-            quads = exchange.whole(self.graph, Selection(self.graph, people, next(span), next(span), kinds).quads())
+            since, until = (None if edge is None else str(edge) for edge in (since, until))
+            quads = exchange.whole(self.graph, Selection(self.graph, people, since, until, kinds).quads())
         elif query is not None:
             triples = sparql.ask(self.graph, results.sparql_of(query, {}))
             if not isinstance(triples, ox.QueryTriples):
@@ -76,6 +76,7 @@ class Exporting(OpenStudy):
         participant = unicodedata.normalize("NFC", participant)
         if self.graph.recovered and not self.graph.facts(person(participant)):
             log.info("A forget that was cut short is now finished. The store has no participant %r.", participant)
+            self.graph.recovered = False
             return {}
         self._known("sg:User", participant)
         erasure = Erasure(self.graph, participant, _holds_samples)

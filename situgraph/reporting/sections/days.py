@@ -57,7 +57,8 @@ def _coverage(everyone: Sequence[Diary], diaries: Sequence[Diary], notes: Sequen
     )  # fmt: skip
     summary = (
         f"Participants with contexts: {len(diaries)} of {len(everyone)}. Person-days: {table.days.sum():,}. "
-        f"Observed hours: {table['observed hours'].sum():,.1f}. Time counts as observed if it has any context."
+        f"Observed hours: {table['observed hours'].sum():,.1f}. Time counts as observed if it has any context. "
+        "GPS gives none in a place that has no name."
     )
     caption = "Observed hours of each person's local days. White days lie outside their recording."
     return Section("Coverage", [summary, *notes, Picture(caption, charts.coverage(diaries)), table])
@@ -93,6 +94,6 @@ def _budgets(diaries: Sequence[Diary], hours: dict[Category, pd.DataFrame]) -> S
         daily, colours = table.div(days, axis=0), charts.palette(table.sum())
         blocks.append(Picture(f"Time in each {category.name} context.", charts.budgets(daily, colours)))
         mean = daily.mean().sort_values(ascending=False).rename(local_name)
-        row = {"mean of people": "hours a day", **mean.round(2), "Unobserved": round(abs(24 - mean.sum()), 2)}
-        blocks.append(pd.DataFrame([row]))
+        mean["Unobserved"] = abs(24 - mean.sum())
+        blocks.append(mean.round(2).rename_axis(category.name).to_frame("hours a day, mean of people"))
     return Section("Time budgets", blocks)
