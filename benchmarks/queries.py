@@ -70,13 +70,15 @@ def build(study, people):
                 start, end = times.literals(one[:2], ZONE)
                 facts = f"a sg:Stay ; {spot} ; sg:atPlace {place} ; sg:hasStartTime {start} ; sg:hasEndTime {end}"
                 change.put(node("stay", name, one.start), facts)
+        dataset, source = node("dataset", "simulated"), node("source", "simulated")
+        change.put(dataset, 'a sg:Dataset ; rdfs:label "simulated"')
+        change.put(source, f"a sg:Source ; sg:inDataset {dataset}")
+        # Two answers, so that the 14 days before each make about a month.
+        for day in (40, 70):
+            (when,) = times.literals([bounds[day][0] + 9 * HOUR])
+            facts = f'sg:instrument "PHQ-9" ; sg:hasStartTime {when} ; sg:score 9 ; prov:wasDerivedFrom {source}'
+            change.put(node("response", name, day), f"a sg:Response ; {owner} ; {facts}")
         change.commit()
-        # Two answers, so that the 14 days before each make about a month. They are written without a source file.
-        for when in times.literals([bounds[40][0] + 9 * HOUR, bounds[70][0] + 9 * HOUR]):
-            study.graph.store.update(
-                f"PREFIX sg: {sg('')} PREFIX xsd: <http://www.w3.org/2001/XMLSchema#> INSERT DATA "
-                f'{{ [] a sg:Response ; {owner} ; sg:instrument "PHQ-9" ; sg:hasStartTime {when} ; sg:score 9 }}'
-            )
         span = bounds[0][0], bounds[-1][1]
         Timeline(classifier, name, ZONE).rewrite(span, {ACTIVITY: activities, LOCATION: locations})
         calendar.cover(study.graph, name, ZONE, span)

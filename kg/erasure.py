@@ -36,12 +36,16 @@ class Erasure:
         deleted = {model for model in models if self._reveals(model, holds_samples)}
         for model in set(models) - deleted:
             self._added.add(ox.Quad(term(model), term("sg:trainedOnForgotten"), ox.Literal(True)))
+        # An audit's findings are figures over everyone in its data set, and some are points of single recordings.
+        audits = {audit for dataset in datasets for audit in graph.subjects("sg:audits", dataset)}
+        self.nodes |= audits.union(*(graph.subjects("sg:inAudit", audit) for audit in audits))
         runs = self._runs(datasets, bool(models))
         self.counts = +Counter(
             {
                 "records": len(own - sources),
                 "files": len(sources - shared),
                 "evaluations": len(runs),
+                "audits": len(audits),
                 "deleted models": len(deleted),
                 "marked models": len(models) - len(deleted),
             }
@@ -82,6 +86,7 @@ class Erasure:
         """The evaluations that rest on them. Each goes whole, since the rest would give their share away."""
         graph = self.graph
         theirs = self.nodes.union(*(graph.subjects(side, self.owner) for side in ("sg:trainsOn", "sg:testsOn")))
+        theirs.update(filter(None, graph.values(graph.subjects("sg:about", self.owner), "sg:inFold")))
         runs = set()
         for run in graph.subjects("rdf:type", "mls:Run"):
             folds, inputs = graph.subjects("sg:inRun", run), graph.targets(run, "mls:hasInput")

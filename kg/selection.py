@@ -21,8 +21,8 @@ KINDS = {
     "responses": ("sg:Response",),
     "participants": ("sg:User",),
 }
-# An evaluation is about many people, and the state of inference holds only for the whole store.
-_NEVER = ("mls:Run", "mls:ModelEvaluation", "sg:Fold", "sg:Prediction", "sg:Checkpoint", "sg:Arrival")
+# An evaluation or an audit is about many people, and the state of inference holds only for the whole store.
+_NEVER = ("mls:Run", "mls:ModelEvaluation", "sg:Fold", "sg:Prediction", "sg:Finding", "sg:Checkpoint", "sg:Arrival")
 # What a model has learned comes from everyone that it was trained on.
 _WITHHELD = {term(one) for one in ("sg:parameters", "sg:currentModel")}
 _ALWAYS = (-(1 << 62), 1 << 62)
@@ -46,7 +46,7 @@ class Selection:
             span = _edge("since", since, zones[name], 0), _edge("until", until, zones[name], 1)
             if span[0] >= span[1]:
                 raise InputError(f"until ({until}) is not after since ({since}). Swap them.")
-            self._choose(person(name), span, wanted)
+            self._choose(person(name), zones[name], span, wanted)
 
     def quads(self) -> Iterator[ox.Quad]:
         """The chosen nodes, and what they link to as far as that is needed and may be shown."""
@@ -70,7 +70,7 @@ class Selection:
                     quad = ox.Quad(quad.subject, _LABEL, ox.Literal(SHARED_FILE))
                 yield quad
 
-    def _choose(self, owner: str, span: Span, wanted: set[object]) -> None:
+    def _choose(self, owner: str, zone: str, span: Span, wanted: set[object]) -> None:
         days, present = [], set()
         for one in owned(self.graph, owner):
             classes = self._types(one)
@@ -80,14 +80,16 @@ class Selection:
                 (not wanted or classes & wanted)
                 and not classes & self._never
                 and term("sg:Source") not in classes  # It comes with what was read from it.
-                and self._overlaps(one, span, 1)
+                and self._overlaps(one, zone, span, 1)
                 and (not self._others or owners(self.graph, one).isdisjoint(self._others))
             ):
                 self._chosen.add(one)
                 present |= classes
         # They tell inference where to look, in a store that ingests the selection.
         self._chosen.update(
-            day for day in days if term(self.graph.value(day, "sg:kind")) in present and self._overlaps(day, span, DAY)
+            day
+            for day in days
+            if term(self.graph.value(day, "sg:kind")) in present and self._overlaps(day, zone, span, DAY)
         )
 
     def _follows(self, target: str) -> bool:
@@ -96,11 +98,16 @@ class Selection:
             return False
         return not classes or term("sg:Source") in classes or owners(self.graph, target).isdisjoint(self._others)
 
-    def _overlaps(self, node: str, span: Span, least: int) -> bool:
+    def _overlaps(self, node: str, zone: str, span: Span, least: int) -> bool:
         """What has no time, such as a place, holds always."""
-        if span == _ALWAYS or (first := self.graph.value(node, "sg:hasStartTime")) is None:
+        if span == _ALWAYS:
             return True
-        start, end = times.parse([first, self.graph.value(node, "sg:hasEndTime") or first]).tolist()
+        if first := self.graph.value(node, "sg:hasStartTime"):
+            start, end = times.parse([first, self.graph.value(node, "sg:hasEndTime") or first]).tolist()
+        elif day := self.graph.value(node, "sg:date"):
+            start, end = calendar.bounds(zone, date.fromisoformat(day))
+        else:
+            return True
         return bool(start < span[1] and max(end, start + least) > span[0])
 
     def _types(self, node: str) -> set[object]:

@@ -12,6 +12,8 @@ from support import LESSON, START, count, intervals, timeline
 
 from situgraph import SitugraphError, Study, simulation
 from situgraph.kg import exchange
+from situgraph.kg.change import Change
+from situgraph.kg.terms import node, person
 
 GONE = "Zq7Xv9Kw"
 SECRET = "Jy4Hb8Qm2Tc6"
@@ -133,6 +135,20 @@ def test_places_stay_out_of_other_kinds_and_go_with_their_owner(study):
 
     assert not any(word in exported(study) for word in ("48.123456", GONE))
     assert count(study, "?map a sg:Model") == 1 and study.validate().empty
+
+
+def test_an_audit_of_their_data_set_goes_and_a_dated_record_is_selected_by_its_date(study):
+    study.ingest(pd.DataFrame({"participant": [GONE, "ana"]}), format="participants")
+    change, audit = Change(study.graph), node("audit", "study")
+    change.put(audit, f"a sg:Audit ; sg:audits {node('dataset', 'study')}")
+    change.put(node("point", 1), f"a sg:Finding ; sg:inAudit {audit}")
+    change.put(node("note", 1), f'sg:participant {person("ana")} ; sg:date "2024-05-06"^^xsd:date')
+    change.mention(node("dataset", "study"))
+    change.commit()
+
+    assert "note/1" in exported(study, until="2024-05-06") and "note/1" not in exported(study, since="2024-05-07")
+    assert study.forget(GONE)["audits"] == 1
+    assert count(study, "?finding a sg:Finding") == 0
 
 
 def test_forget_asks_first_and_knows_its_people(folder, cli):

@@ -45,7 +45,9 @@ def put(study, nodes):
     change = Change(study.graph)
     for iri, facts in nodes.items():
         change.put(iri, facts)
-    change.mention(person("ana"), *(sg(name) for name in ("Sitting", "Home")))
+    change.mention(
+        person("ana"), *study.graph.subjects("rdf:type", "sg:Source"), *(sg(name) for name in ("Sitting", "Home"))
+    )
     change.commit()
 
 
@@ -174,6 +176,7 @@ def test_entropy_is_of_the_hours_within_each_day(copy):
 def test_the_days_before_a_questionnaire_are_local_and_leave_out_its_own(copy):
     # In UTC, this is still 31 March.
     answer = f'sg:instrument "PHQ-9" ; sg:hasStartTime {when("04-01 00:30", "UTC")} ; sg:score 12'
+    answer += f" ; prov:wasDerivedFrom {copy.graph.subjects('rdf:type', 'sg:Source')[0]}"
     put(copy, {node("response", 1): f"a sg:Response ; sg:participant {person('ana')} ; {answer}"})
     columns = "score days_before observed_hours sleep_hours home_hours"
 
