@@ -1,0 +1,1 @@
+"""The methods that need PyTorch. They share one training loop."""
