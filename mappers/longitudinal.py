@@ -82,7 +82,7 @@ class FeatureDays(Statements):
             change.replace(
                 [iri] if stored else [],
                 {
-                    iri: f'a sg:FeatureDay ; sg:participant {person(self.participant)} ; sg:date "{date}"^^xsd:date ; '
+                    iri: f'a sg:FeatureDay ; sg:participant {person(self.participant)} ; sg:featureDate "{date}"^^xsd:date ; '
                     f"sg:layout {layout} ; sg:featureValues {packed} ; {change.derived_from(iri, source)}"
                 },
             )

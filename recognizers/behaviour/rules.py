@@ -10,6 +10,7 @@ Items = tuple[int, ...]  # Each is three times a feature's number, plus its leve
 
 # Among correlated features, the number of frequent sets doubles with each further item.
 _MOST_ITEMS = 4
+_LEAST_SUPPORT = 0.04
 
 
 @dataclass(frozen=True, order=True)
@@ -40,6 +41,9 @@ def contrasting(positive: Values, negative: Values, least: float) -> list[Rule]:
     """The ten best rules that both groups have, and the ten best that only one has."""
     groups = _rules(positive, least), _rules(negative, least)
     keys = list(groups[0] | groups[1])
+    if len(keys) < 10 and least > _LEAST_SUPPORT:
+        # Features with many gaps seldom meet. Without rules, the method could only answer with the majority.
+        return contrasting(positive, negative, least * 0.7)
     if not keys:
         return []
     # For each group and rule: the support, the share of days with its context, and the confidence.

@@ -46,12 +46,12 @@ class Windows:
         return (self.raw() - median) / np.where(high > low, high - low, np.inf)
 
     def levels(self) -> Values:
-        """1, 2 or 3 for the lowest, middle and highest third of the person's days so far."""
+        """1, 2 or 3 for the lowest, middle and highest third of the person's days so far, and 0 for a gap."""
         if self._whole_record:
-            return self._precomputed("_dis")
+            return np.nan_to_num(self._precomputed("_dis"), copy=False).astype(np.int8)
         low, high = self._past_quantiles((0.33, 0.66))
         values = self.raw()
-        return np.where(np.isnan(values), values, np.int8(1) + (values > low) + (values > high))
+        return (~np.isnan(values)).view(np.int8) + (values > low) + (values > high)
 
     def weekdays_first(self, values: Values) -> Values:
         """A reading with its 20 weekdays before its 8 weekend days, each in order of time."""

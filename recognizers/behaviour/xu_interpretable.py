@@ -24,7 +24,7 @@ class XuInterpretable(Published):
 
     def features(self, windows: Windows) -> Values:
         found = np.empty((len(windows), DAYS, len(windows.columns)), [("value", "f4"), ("level", "i1")])
-        found["value"], found["level"] = windows.raw(), np.nan_to_num(windows.levels(), copy=False)
+        found["value"], found["level"] = windows.raw(), windows.levels()
         self.segments = np.array([rapids.segment(name) for name in windows.columns])
         return windows.weekdays_first(found)
 

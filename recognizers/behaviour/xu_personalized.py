@@ -19,8 +19,7 @@ class XuPersonalized(Published):
     inputs = rapids.across(rapids.XU_PERSONALIZED, *rapids.DAILY)
 
     def features(self, windows: Windows) -> Values:
-        levels = np.nan_to_num(windows.levels(), copy=False).astype(np.int8)
-        return np.ascontiguousarray(windows.weekdays_first(levels).transpose(0, 2, 1))
+        return np.ascontiguousarray(windows.weekdays_first(windows.levels()).transpose(0, 2, 1))
 
     def fit(self, train: Samples, labels: Labels, seed: int) -> None:
         folds = fitting.person_folds(train.people, labels, seed)

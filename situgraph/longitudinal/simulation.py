@@ -41,6 +41,7 @@ _SENSOR = np.unique([rapids.sensor(name) for name in COLUMNS], return_inverse=Tr
 class Simulation:
     sizes: Sequence[tuple[int, int]] = FULL_SIZE
     signal: float = 0.5  # In units of a day's noise. With 0, labels are independent of all features.
+    misleading: float = 0  # The share of weeks in which that signal shows the other label.
     # For each cohort, how often a second, stronger signal in another third of the features follows the label.
     spurious: Sequence[float] | None = None
     seed: int = 0
@@ -87,10 +88,13 @@ class Simulation:
     def _days(self, number: int, positive: Values, habits: Values, rng: np.random.Generator) -> Values:
         count = 7 * len(positive)
         shared = rng.standard_normal((count, len(_BASES)), np.float32)[:, _BASE]
-        values = 0.6 * shared + 0.8 * rng.standard_normal((count, len(COLUMNS)), np.float32)
+        # The features of one base go together, and so do those of one sensor.
+        shared += rng.standard_normal((count, _SENSOR.max() + 1), np.float32)[:, _SENSOR]
+        values = 0.5 * shared + 0.7 * rng.standard_normal((count, len(COLUMNS)), np.float32)
         values += habits + rng.normal(0, 0.7, len(_BASES))[_BASE]
         course = 0.7 + (-1.0) ** np.arange(7)
-        values += self.signal * np.outer(np.outer(positive, course), _BASE % 3 == 0)
+        shown = positive != (rng.random(len(positive)) < self.misleading)
+        values += self.signal * np.outer(np.outer(shown, course), _BASE % 3 == 0)
         if self.spurious:
             follows = positive == (rng.random(len(positive)) < self.spurious[number])
             values += 2 * np.outer(np.outer(follows, course), _BASE % 3 == 1)

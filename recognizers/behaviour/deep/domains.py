@@ -21,9 +21,7 @@ class Irm(Erm):
     """No domain may gain from rescaling the logits (Arjovsky et al., 2019)."""
 
     name = "irm"
-    weight: float = 100
-    unpenalized: int = 2  # Epochs. Under the full penalty from the start, answering a half is the easiest way out.
-    warm_up: int = 8
+    weight: float = 30
 
     def loss(self, progress: float) -> Tensor:
         rows = self.pool_.draw(self.batch_size)
@@ -34,8 +32,7 @@ class Irm(Erm):
         slopes = ((margins.sigmoid() - batch.labels) * margins).view(rows.shape)
         # The product of two halves estimates the squared mean without bias.
         penalty = (slopes[:, 0::2].mean(dim=1) * slopes[:, 1::2].mean(dim=1)).mean()
-        weight = self.weight if progress * self.epochs >= self.unpenalized else 0
-        return functional.cross_entropy(logits, batch.labels) + weight * penalty
+        return functional.cross_entropy(logits, batch.labels) + self.weight * penalty
 
     def error(self, chances: Tensor, held_out: Pool) -> float:
         """Its own objective. Held-out people share the training cohorts' spurious features, and would reward them."""

@@ -37,7 +37,7 @@ class Pool:
         self.domain = np.unique(domains, return_inverse=True)[1]
         self.labels, self.domains = on_device(labels.astype(np.int64)), on_device(self.domain)
         self._order, self._sizes = np.argsort(self.domain, kind="stable"), np.bincount(self.domain)
-        self.domain_count = len(self._sizes)
+        self.domain_count, self._firsts = len(self._sizes), np.cumsum(self._sizes) - self._sizes
 
     def __len__(self) -> int:
         return len(self.domain)
@@ -48,7 +48,7 @@ class Pool:
         return self.of_domains(np.repeat(self.rng.permutation(self.domain_count)[: size // each, None], each, axis=1))
 
     def of_domains(self, domains: Values) -> Rows:
-        return self._order[(np.cumsum(self._sizes) - self._sizes)[domains] + self.rng.integers(self._sizes[domains])]
+        return self._order[self._firsts[domains] + self.rng.integers(self._sizes[domains])]
 
     def batch(self, rows: Rows) -> Batch:
         chosen = on_device(rows.ravel())
@@ -63,7 +63,7 @@ class Pool:
         shares = on_device(np.column_stack([own, 1 - own]))
         # Gathers, reorders and blends in one pass over the memory.
         days = functional.embedding_bag(
-            on_device((pairs * DAYS + order.T[:, :, None]).reshape(-1, 2)),
+            on_device((np.add(pairs.ravel() * DAYS, order.repeat(2, axis=0).T, order="C")).reshape(-1, 2)),
             self.days,
             per_sample_weights=shares.repeat(DAYS, 1),
             mode="sum",
@@ -82,10 +82,9 @@ class Erm(Method):
 
     epochs: int = 40
     steps: int = 25
-    patience: int = 6
-    warm_up: int = 0  # Epochs that cannot be chosen.
+    patience: int = 8
     batch_size: int = 512
-    rate: float = 1e-3
+    rate: float = 3e-3  # Three times the published one, for a twentieth of the steps.
     first_period: int = 100
 
     def columns(self, available: Sequence[str]) -> Sequence[str]:
@@ -161,12 +160,10 @@ class Erm(Method):
                 optimizer.zero_grad()
                 self.loss((epoch + step / self.steps) / self.epochs).backward()
                 optimizer.step()
-            if epoch < min(self.warm_up, self.epochs - 1):
-                continue
             error = self.error(self.chances(self.embed(held_out.days.unflatten(0, (-1, DAYS)))), held_out)
             if best is None or error < least - _SMALLEST_GAIN:
                 least, best, self.epoch_ = error, deepcopy(self.network_.state_dict()), epoch
-            elif epoch - self.epoch_ >= self.patience:
+            elif epoch - self.epoch_ >= self.patience and epoch >= 2 * self.patience:  # The start is a plateau.
                 break
         self.network_.load_state_dict(best)
 

@@ -65,7 +65,6 @@ class MasfD(MldgD):
 
     name = "masf-d"
     batch_size: int = 384
-    rate: float = 5e-4
     weight: float = 1  # Of the global alignment.
     local_weight: float = 0.5
 

@@ -38,7 +38,7 @@ class Dropout(nn.Module):
 
 
 class DayConvolution(nn.Conv1d):
-    """A convolution of width 3 over (channels, days, batch), as one matrix product.
+    """A convolution of width 3 over (channels, days, batch) as one matrix product, and a ReLU.
 
     With eight filters, the library's kernel spends most of its time on changing layouts.
     """
@@ -47,24 +47,47 @@ class DayConvolution(nn.Conv1d):
         super().__init__(channels, _FILTERS, 3, padding=1)
 
     def forward(self, values: Tensor) -> Tensor:
-        taps = self.weight.permute(2, 0, 1).flatten(0, 1) @ values.flatten(1)
-        return _SumOfTaps.apply(taps.view(3, _FILTERS, *values.shape[1:])) + self.bias[:, None, None]
+        return _Convolved.apply(values, self.weight, self.bias)
 
 
-class _SumOfTaps(torch.autograd.Function):
-    """Adds what the day before, the day itself and the day after give. Autograd would zero a tensor for each slice."""
+class _Convolved(torch.autograd.Function):
+    """The gradient is written out, since autograd would zero a whole tensor for each slice."""
 
     @staticmethod
-    def forward(context: Any, taps: Tensor) -> Tensor:
-        total = taps[1].clone()
-        total[:, 1:] += taps[0, :, :-1]
-        total[:, :-1] += taps[2, :, 1:]
+    def forward(context: Any, values: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        matrix, flat = weight.permute(2, 0, 1).flatten(0, 1), values.flatten(1)
+        before, same, after = (matrix @ flat).view(3, _FILTERS, *values.shape[1:])
+        total = same + bias.view(-1, 1, 1)
+        total[:, 1:].add_(before[:, :-1])
+        total[:, :-1].add_(after[:, 1:])
+        context.save_for_backward(matrix, flat, total.relu_())
         return total
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:
-        padded = functional.pad(gradient, (0, 0, 1, 1))
-        return torch.stack([padded[:, 2:], gradient, padded[:, :-2]])
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
+        matrix, flat, total = context.saved_tensors
+        taps = total.new_empty(3, *total.shape)
+        before, same, after = taps
+        torch.sign(total, out=same).mul_(gradient)
+        before[:, :-1], before[:, -1], after[:, 1:], after[:, 0] = same[:, 1:], 0, same[:, :-1], 0
+        taps = taps.view(len(matrix), -1)
+        of_values = (matrix.T @ taps).view(-1, *total.shape[1:]) if context.needs_input_grad[0] else None
+        return of_values, (taps @ flat.T).view(3, _FILTERS, -1).permute(1, 2, 0), same.sum(dim=(1, 2))
+
+
+class BatchNorm(nn.BatchNorm2d):
+    """Over (channels, days, batch). That is a group norm of one large sample, whose kernel is six times as fast."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(values[None])[0]
+        count = len(values)
+        normed, mean, scale = torch.native_group_norm(
+            values.view(1, count, -1), self.weight, self.bias, 1, count, values.numel() // count, count, self.eps
+        )
+        self.running_mean.lerp_(mean.detach()[0], self.momentum)
+        self.running_var.lerp_(scale.detach()[0].pow(-2), self.momentum)
+        return normed.view(values.shape)
 
 
 class _MaxOfPairs(torch.autograd.Function):
@@ -88,15 +111,15 @@ class Cnn1d(nn.Module):
     def __init__(self, columns: int) -> None:
         super().__init__()
         self.kernels = nn.ModuleList(_he(DayConvolution(channels)) for channels in (columns, _FILTERS, _FILTERS))
-        self.norms = nn.ModuleList(nn.BatchNorm2d(_FILTERS) for _ in range(3))
+        self.norms = nn.ModuleList(BatchNorm(_FILTERS) for _ in range(3))
         self.dropout, self.dense = Dropout(), nn.Linear(_FILTERS * DAYS // 4, self.width)
 
     def forward(self, days: Tensor) -> Tensor:
         values = days.permute(2, 0, 1)
         for block, (kernel, norm) in enumerate(zip(self.kernels, self.norms, strict=True)):
-            values = norm(kernel(values).relu_().unsqueeze(0)).squeeze(0)
+            values = norm(kernel(values))
             values = self.dropout(_MaxOfPairs.apply(values) if block < 2 else values)
-        return self.dense(values.flatten(0, 1).T).relu()
+        return torch.addmm(self.dense.bias[:, None], self.dense.weight, values.flatten(0, 1)).relu().T
 
 
 class Cnn2d(nn.Module):

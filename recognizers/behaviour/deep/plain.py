@@ -40,7 +40,8 @@ class Mixup(Erm):
     name = "mixup"
 
     def loss(self, progress: float) -> Tensor:
-        days, shares = self.pool_.blended(self.pool_.draw(self.batch_size).ravel(), np.arange(DAYS)[None])
+        rows = self.pool_.draw(self.batch_size).ravel()
+        days, shares = self.pool_.blended(rows, np.tile(np.arange(DAYS), (len(rows), 1)))
         return _blended_risk(self.network_.label(self.network_.body(days)), shares)
 
 
@@ -54,7 +55,6 @@ class Siamese(Erm):
 
     name = "siamese"
     batch_size: int = 256
-    steps: int = 20
 
     def heads(self, width: int) -> dict[str, nn.Module]:
         return {}
