@@ -82,8 +82,9 @@ class FeatureDays(Statements):
             change.replace(
                 [iri] if stored else [],
                 {
-                    iri: f'a sg:FeatureDay ; sg:participant {person(self.participant)} ; sg:featureDate "{date}"^^xsd:date ; '
-                    f"sg:layout {layout} ; sg:featureValues {packed} ; {change.derived_from(iri, source)}"
+                    iri: f"a sg:FeatureDay ; sg:participant {person(self.participant)} ; sg:layout {layout} ; "
+                    f'sg:featureDate "{date}"^^xsd:date ; '
+                    f"sg:featureValues {packed} ; {change.derived_from(iri, source)}"
                 },
             )
         if altered:
