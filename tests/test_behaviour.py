@@ -88,12 +88,20 @@ def test_a_method_finds_a_planted_signal_in_people_whom_it_has_not_seen(name):
     table, values = cohort(120)
     test = table.participant >= 80
 
-    found = chances(quick(name, epochs=4, steps=20, rate=0.01, batch_size=64), table, values, ~test, test)
+    found = chances(
+        quick(name, epochs=8 if "transformer" in name else 4, steps=20, rate=0.01, batch_size=64),
+        table,
+        values,
+        ~test,
+        test,
+    )
 
     assert fitting.balanced_accuracy(table.positive[test].to_numpy(), found) >= 0.6  # Chance stays below 0.58.
 
 
-@pytest.mark.parametrize("name", ["lu", "xu-i", "xu-p", "chikersal", "consensus", pytest.param("masf-p", marks=needs_torch)])
+@pytest.mark.parametrize(
+    "name", ["lu", "xu-i", "xu-p", "chikersal", "consensus", pytest.param("masf-p", marks=needs_torch)]
+)
 @pytest.mark.parametrize("fill", [np.nan, 1.0, None])
 def test_a_method_answers_after_training_on_one_person_or_on_nothing_but_gaps_or_constants(name, fill):
     table, values = cohort()
@@ -125,7 +133,9 @@ def test_quantiles_and_slopes_pass_over_gaps():
 
 def test_the_personal_baselines_read_a_persons_earlier_training_labels():
     def samples(people, days):
-        return Samples(np.empty((len(days), 0)), np.array(people), np.zeros(len(days)), np.full(len(days), ""), np.array(days))
+        return Samples(
+            np.empty((len(days), 0)), np.array(people), np.zeros(len(days)), np.full(len(days), ""), np.array(days)
+        )
 
     train, labels = samples([0, 0, 0, 0, 1], [3, 1, 2, 9, 1]), np.array([False, True, True, True, False])
     said = {}
@@ -226,7 +236,10 @@ def fitted(method, cohorts=True):
 @pytest.mark.parametrize("cohorts", [True, False])
 @pytest.mark.parametrize(
     ("name", "term"),
-    [(name, "weight") for name in ("irm", "reorder", *(f"{a}-{b}" for a in ("dann", "csd", "mldg", "masf") for b in "dp"))]
+    [
+        (name, "weight")
+        for name in ("irm", "reorder", *(f"{a}-{b}" for a in ("dann", "csd", "mldg", "masf") for b in "dp"))
+    ]
     + [("masf-d", "local_weight"), ("masf-p", "local_weight"), ("mldg-d", "inner_rate"), ("masf-d", "inner_rate")],
 )
 def test_each_term_changes_what_the_first_layer_learns(name, term, cohorts):
@@ -270,7 +283,9 @@ def test_the_fast_backbone_has_the_outputs_and_gradients_of_pytorchs_own_layers(
     plain, ours = network.dense(values.flatten(1)).relu(), network(days)
 
     torch.testing.assert_close(ours, plain)
-    torch.testing.assert_close(*(torch.autograd.grad(one.square().sum(), list(network.parameters())) for one in (ours, plain)))
+    torch.testing.assert_close(
+        *(torch.autograd.grad(one.square().sum(), list(network.parameters())) for one in (ours, plain))
+    )
     dropped = Dropout()(torch.ones(100_001))
     assert [(dropped == 0).float().mean(), dropped.mean()] == pytest.approx([0.25, 1], abs=0.01)
 

@@ -107,12 +107,16 @@ def test_k_fold_tests_each_sample_once_within_its_cohort(simulated):
     folds = sides(simulated, "k-fold")
 
     assert sum(len(test) for _, test in folds.values()) == 144
-    assert all(not set(train) & set(test) and len({pid[:5] for pid in train + test}) == 1 for train, test in folds.values())
+    assert all(
+        not set(train) & set(test) and len({pid[:5] for pid in train + test}) == 1 for train, test in folds.values()
+    )
 
 
 def test_returning_people_make_twelve_pairs_and_do_not_train_for_a_cohort_that_they_return_in(simulated):
     pairs = sides(simulated, "overlapping-users")
-    honest, kept = (sides(simulated, "leave-one-dataset-out", keep_returning=keep)["simulated_1"] for keep in (False, True))
+    honest, kept = (
+        sides(simulated, "leave-one-dataset-out", keep_returning=keep)["simulated_1"] for keep in (False, True)
+    )
 
     assert len(pairs) == 12
     assert [sorted(set(side)) for side in pairs["simulated_3 to simulated_1"]] == [
@@ -346,4 +350,8 @@ def test_the_benchmark_script_finds_a_planted_signal_on_a_small_cohort():
 
     found = longitudinal.main(["planted", "--small", "--group", "added", "--task", "pre-post-covid", "--seeds", "1"])
 
-    assert (found.set_index("method").lower > 0.5).to_dict() == {"last-label": False, "person-majority": False, "consensus": True}
+    assert (found.set_index("method").lower > 0.5).to_dict() == {
+        "last-label": False,
+        "person-majority": False,
+        "consensus": True,
+    }

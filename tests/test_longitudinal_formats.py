@@ -50,7 +50,10 @@ def test_globems_files_become_people_days_and_responses(study, globem):
 
 def test_rapids_csv_is_read_in_place_of_the_sensor_files_however_long_its_header(study, globem, write):
     names = [f"{SCREEN}{number:04}:allday" for number in range(5508)]
-    write("g/A_1/FeatureData/rapids.csv", f",pid,date,{','.join(names)}\n0,p1,2019-05-01,{','.join(map(str, range(5508)))}\n")
+    write(
+        "g/A_1/FeatureData/rapids.csv",
+        f",pid,date,{','.join(names)}\n0,p1,2019-05-01,{','.join(map(str, range(5508)))}\n",
+    )
 
     study.ingest(globem, format="globem")
 
@@ -61,7 +64,11 @@ def test_rapids_csv_is_read_in_place_of_the_sensor_files_however_long_its_header
     ("name", "content", "message"),
     [
         ("A_1/FeatureData/screen.csv", f"pid,date,{SCREEN}:night\np1,2019-05-02,7\np1,2019-05", "cut off"),
-        ("A_1/FeatureData/screen.csv", f"pid,date,{SCREEN}:night\np1,2019-05-02,7\np1,2019-05-02,8\n", "one row for each"),
+        (
+            "A_1/FeatureData/screen.csv",
+            f"pid,date,{SCREEN}:night\np1,2019-05-02,7\np1,2019-05-02,8\n",
+            "one row for each",
+        ),
         ("A_1/SurveyData/dep_weekly.csv", "pid,date,dep\np1,2019-05-05,WAHR\n", "row 2: dep is 'WAHR'"),
         ("overlapping_pids.json", "[1]", "returning participants"),
     ],
@@ -131,8 +138,14 @@ def test_depresjon_keeps_the_whole_days_of_the_study_and_none_after_them(study, 
     days = study.daily_features()
     assert days.date.tolist() == ["2003-05-08", "2003-05-09"]
     measures = ["still_share", "still_share:night", "relative_amplitude", "log_mean"]
-    assert days.iloc[0][[f"actigraphy_{name}" for name in measures]].tolist() == pytest.approx([0.25, 1, 1, np.log(151)])
-    assert study.query("responses")[["instrument", "score"]].values.tolist() == [["MADRS", 19], ["MADRS", 17], ["depressed", 1]]
+    assert days.iloc[0][[f"actigraphy_{name}" for name in measures]].tolist() == pytest.approx(
+        [0.25, 1, 1, np.log(151)]
+    )
+    assert study.query("responses")[["instrument", "score"]].values.tolist() == [
+        ["MADRS", 19],
+        ["MADRS", 17],
+        ["depressed", 1],
+    ]
 
 
 def test_studentlifes_answers_in_words_are_scored(study, write):

@@ -13,6 +13,7 @@ from situgraph.kg.errors import StoreError
 from situgraph.kg.ontology import Ontology
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import local_name, person, text
+from situgraph.longitudinal.answers import answer
 from situgraph.recognizers.gps.geodesy import cartesian, distance_m
 
 # A day with less would read as one of little activity and few places.
@@ -37,7 +38,7 @@ def context_features(graph: Graph, participants: Sequence[str]) -> pd.DataFrame:
 
 def _of_person(graph: Graph, name: str, labels: list[tuple[str, str]]) -> pd.DataFrame:
     def by_day(query: str) -> pd.DataFrame:
-        rows = graph.select(query, participant=text(name))
+        rows = answer(graph, query, participant=name)
         return rows.set_axis(_days(rows.date))
 
     hours = by_day("hours").astype({"hours": float})
@@ -49,7 +50,11 @@ def _of_person(graph: Graph, name: str, labels: list[tuple[str, str]]) -> pd.Dat
     # An unnamed place gives no context, but shows that the person was somewhere else than at home.
     seen["location"] = seen.get("location", False) | (places.hours > 0)
     spent = spent.reindex(columns=pd.MultiIndex.from_tuples(labels)).fillna(0)
-    columns = {f"{category}_hours_{label}": spent[category, label].where(seen[category]) for category, label in labels if category in seen}
+    columns = {
+        f"{category}_hours_{label}": spent[category, label].where(seen[category])
+        for category, label in labels
+        if category in seen
+    }
     columns |= {
         "places_count": places.places,
         "places_hours": places.hours,
@@ -63,7 +68,7 @@ def _of_person(graph: Graph, name: str, labels: list[tuple[str, str]]) -> pd.Dat
 
 def _sleep(graph: Graph, name: str) -> pd.DataFrame:
     """A night counts for the day on which it ends. Its times are hours from that day's midnight, on the clock."""
-    nights = graph.select("sleep", participant=text(name))
+    nights = answer(graph, "sleep", participant=name)
     onset, wake = (np.array([stamp[:19] for stamp in nights[end]], "M8[s]") for end in ("onset", "wake"))
     day = wake.astype("M8[D]")
     hours = {"sleep_hours": nights.hours.to_numpy(float)}

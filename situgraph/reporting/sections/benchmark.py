@@ -4,6 +4,8 @@ from situgraph.kg.store import Graph
 from situgraph.longitudinal.table import Benchmark
 from situgraph.reporting.section import Picture, Section
 
+ORDER = 11
+
 
 def sections(graph: Graph) -> list[Section]:
     return [

@@ -1,0 +1,10 @@
+"""A named query's answer as users get it: over the data and the ontology, with numbers as numbers."""
+
+import pandas as pd
+
+from situgraph import results
+from situgraph.kg.store import Graph
+
+
+def answer(graph: Graph, name: str, **parameters: str) -> pd.DataFrame:
+    return results.frame(graph.run(results.sparql_of(name, parameters), all_graphs=True), local_times=True)
