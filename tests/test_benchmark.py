@@ -103,6 +103,15 @@ def test_the_tasks_split_as_they_are_defined(small):
     assert letters(small, "leave-one-participant-out")["y2019 c"] == ("dd", "ccc")
 
 
+def test_somebody_who_is_in_two_data_sets_never_trains_for_their_own_test(small, caplog):
+    caplog.set_level("INFO")
+    fill(small, [("b", 2021, "1", "1")])
+
+    assert letters(small, "leave-one-dataset-out")["y2021"] == ("aaaaaacccdd", "beeff")
+    assert letters(small, "pre-post-covid")["pre to post"] == ("aaaaaacccdd", "eeff")
+    assert "pre-post-covid: 3 samples are in no fold" in caplog.text
+
+
 def test_k_fold_tests_each_sample_once_within_its_cohort(simulated):
     folds = sides(simulated, "k-fold")
 
@@ -249,7 +258,7 @@ def test_an_answer_needs_a_time_zone_to_have_a_day(study, write):
 def test_without_pytorch_the_other_methods_run_and_a_deep_one_names_the_extra(small, monkeypatch, caplog):
     monkeypatch.setattr(registry, "find_spec", lambda _: None)
 
-    assert small.benchmark(task="pre-post-covid", seeds=1).cells().method.nunique() == 13
+    assert small.benchmark(task="pre-post-covid", seeds=1, jobs=1).cells().method.nunique() == 13
     assert "16 deep methods are left out" in caplog.text
     with pytest.raises(SitugraphError, match=r"situgraph\[deep\]"):
         small.benchmark("reorder")
@@ -335,7 +344,7 @@ def test_every_method_runs_on_the_real_sample_and_whole_record_columns_are_label
         vars(method).update({"epochs": 1, "steps": 2} if hasattr(method, "epochs") else {})
     first = 'SELECT * { VALUES ?dataset { UNDEF } BIND(IF(STRENDS(?dataset, "1"), "test", "train") AS ?role) }'
 
-    result = study.benchmark(methods, first, seeds=1)
+    result = study.benchmark(methods, first, seeds=1, jobs=1)
     leaky = study.benchmark("xu-p", first, seeds=1, whole_record=True)
 
     assert len(result.cells()) == (29 if find_spec("torch") else 13)

@@ -104,12 +104,13 @@ def test_two_scores_for_one_time_are_refused_in_one_file_and_announced_as_a_corr
 
 def test_daily_tables_join_by_day_and_an_empty_cell_erases_nothing(study, write, caplog):
     study.ingest(write("daily-a.csv", "participant,date,steps,naps\np1,2024-05-06,10,1\np1,2024-05-07,20,2\n"))
-    study.ingest(write("b.csv", "participant;date;mood;steps;naps\np1;2024-05-07;0,5;;3\n"), format="daily")
+    study.ingest(write("b.csv", "participant;date;mood;steps;naps;note\np1;2024-05-07;0,5;;3;ill\n"), format="daily")
 
     days = study.daily_features().fillna(-1)
 
     assert days.columns.tolist() == ["participant", "date", "mood", "naps", "steps"]
     assert days.values.tolist() == [["p1", "2024-05-06", -1, 1, 10], ["p1", "2024-05-07", 0.5, 3, 20]]
+    assert "hold no numbers: note" in caplog.text
     assert "1 daily values of p1 differ" in caplog.text
 
 
@@ -119,7 +120,7 @@ def test_daily_tables_join_by_day_and_an_empty_cell_erases_nothing(study, write,
         ("p1,2024-05-06,1\np1,2024-05-06,2\n", "other values for that day"),
         ("p1,2024-05-06T23:00,1\n", "a date is needed"),
         ("p1,05/06/2024,1\n", "day and month"),
-        ("p1,2024-05-06,many\n", "not a plain number"),
+        ("p1,2024-05-06,many\np2,2024-05-06,3\n", "not a plain number"),
     ],
 )
 def test_an_unclear_daily_table_is_refused(study, write, rows, message):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any
 from uuid import uuid4
 
@@ -25,7 +26,8 @@ log = logging.getLogger(__name__)
 _CODE = Path(registry.__file__).parent
 # At GLOBEM's size, a worker needs about a gigabyte and a half.
 _MOST_WORKERS = 4
-_WORKERS_FROM_SAMPLES = 1_000
+# Starting them costs about as much as two cells of a small study.
+_WORKERS_FROM_CELLS, _WORKERS_FROM_SAMPLES = 10, 1_000
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def run(graph: Graph, request: Request) -> list[str]:
         "%s: %d samples of %d people, %d positive. %d of %d cells are already finished.", target, len(study.table),
         study.table.participant.nunique(), study.table.positive.sum(), len(table) - len(missing), len(table),
     )  # fmt: skip
-    large = len(study.table) >= _WORKERS_FROM_SAMPLES
+    large = len(missing) >= _WORKERS_FROM_CELLS or len(study.table) >= _WORKERS_FROM_SAMPLES
     jobs = request.jobs or (min(joblib.cpu_count(), _MOST_WORKERS) if large else 1)
     work = (
         joblib.delayed(_numbered)(number, method, study.table, study.windows, cell.split.sides, cell.seeds)
@@ -141,8 +143,9 @@ def _code(method: Method) -> str:
     try:
         own = [Path(inspect.getfile(kind)) for kind in type(method).__mro__ if issubclass(kind, Method)]
         sources = [path.read_bytes() for path in (*sorted(_CODE.rglob("*.py")), *own)]
-    except (OSError, TypeError):
+        settings = joblib.hash(vars(method))
+    except (OSError, TypeError, PicklingError):
         return uuid4().hex
     deep = any(path.is_relative_to(_CODE / "deep") for path in own)
     libraries = ("situgraph", "scikit-learn", *["torch"] * deep)
-    return digest(*sources, type(method).__qualname__, joblib.hash(vars(method)), *map(version, libraries))
+    return digest(*sources, type(method).__qualname__, settings, *map(version, libraries))

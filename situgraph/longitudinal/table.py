@@ -109,7 +109,8 @@ class Benchmark:
             notes.append("whole-record: features were scaled with days after the answer, which leaks.")
         if self.scores.task.str.contains("returning kept").any():
             notes.append("returning kept: people who took part twice may be on both sides, which leaks.")
-        if self.settings.data.nunique() > 1:
+        whole = self.scores.groupby("run").task.first().str.contains("whole-record")
+        if self.settings.data.groupby(whole).nunique().max() > 1:
             notes.append("These cells were not all computed on the same data. Run benchmark again to compare them.")
         if self.is_globem:
             notes.append("paper / stored: the published figure, and that of the reference's result files.")

@@ -77,9 +77,14 @@ def folds(
         bound = queries.bind(source, {key: terms[key] for key in queries.parameters(source) if key in terms})
         rows = Split.select(graph, bound, [], k, seed).rows
     sides = list(_sides(table, rows, known))
-    if not (keep_returning or name == OVERLAPPING):
-        sides = _without_returning(graph, table, name, sides)
-    sides = _scorable(table, name, known, [one for one in sides if len(one.train) and len(one.test)])
+    if name != OVERLAPPING:
+        # A user's own split that has somebody on both sides is refused, and not repaired.
+        namesakes = name in TASKS and not known.within_datasets
+        sides = [_without_returning(graph, table, name, one, not keep_returning, namesakes) for one in sides]
+    sides = _scorable(table, name, known, sides)
+    unused = len(table) - len(np.unique(np.concatenate([rows for one in sides for rows in (one.train, one.test)])))
+    if unused and name != OVERLAPPING:
+        log.info("%s: %d samples are in no fold.", name, unused)
     return Folds(name, sides, all([_apart(table, name, one) for one in sides]))  # noqa: C419  Each must be checked.
 
 
@@ -105,21 +110,26 @@ def _sides(table: pd.DataFrame, rows: pd.DataFrame, task: Task) -> Iterator[Side
             yield Sides(str(name), str(cohort or fold), train, test)
 
 
-def _without_returning(graph: Graph, table: pd.DataFrame, task: str, sides: list[Sides]) -> list[Sides]:
-    """Somebody who comes back in a tested cohort, under another name, would be on both sides."""
+def _without_returning(
+    graph: Graph, table: pd.DataFrame, task: str, sides: Sides, listed: bool, namesakes: bool
+) -> Sides:
+    """Whoever comes back in a tested cohort, under a listed name or their own, would be on both sides."""
+    people, tested = table.participant.iloc[sides.train], table.iloc[sides.test]
     returning = graph.select("internal/returning")
-    kept = []
-    for one in sides:
-        named = returning.participant[returning.other.isin(table.cohort.iloc[one.test])]
-        people = table.participant.iloc[one.train]
-        if (listed := people.isin(named)).any():
-            log.info("%s, %s: %d people do not train, since they also took part in a tested cohort.",
-                     task, one.name, people[listed].nunique())  # fmt: skip
-        kept.append(replace(one, train=one.train[~listed.to_numpy()]))
-    return kept
+    names = [*returning.participant[returning.other.isin(tested.cohort)]] * listed + [*tested.participant] * namesakes
+    if (twice := people.isin(names)).any():
+        count = people[twice].nunique()
+        log.info(
+            "%s, %s: %d people do not train, since they also took part in a tested cohort.", task, sides.name, count
+        )
+    return replace(sides, train=sides.train[~twice.to_numpy()])
 
 
 def _scorable(table: pd.DataFrame, name: str, task: Task, sides: list[Sides]) -> list[Sides]:
+    untrained = [one.name for one in sides if len(one.test) and not len(one.train)]
+    sides = [one for one in sides if len(one.train) and len(one.test)]
+    if sides and untrained:
+        log.warning("%s: left out %s, where nobody is left to train on.", name, ", ".join(untrained))
     if not sides:
         raise UndefinedTaskError(f"{name} cannot be defined on these data: it needs {task.needs}.")
     labels: dict[str, set[bool]] = {}

@@ -153,12 +153,14 @@ class Erm(Method):
         ]
         optimizer, rates = torch.optim.Adam(groups, fused=True), _restarts(self.first_period)
         least, best, self.epoch_ = math.inf, None, 0
+        # A few dozen samples are all in each batch, and are learned by heart within one long epoch.
+        steps = min(self.steps, max(5, len(self.pool_) // 8))
         for epoch in range(self.epochs):
             self.network_.train()
-            for step in range(self.steps):
+            for step in range(steps):
                 optimizer.param_groups[0]["lr"] = optimizer.param_groups[1]["lr"] = self.rate * next(rates)
                 optimizer.zero_grad()
-                self.loss((epoch + step / self.steps) / self.epochs).backward()
+                self.loss((epoch + step / steps) / self.epochs).backward()
                 optimizer.step()
             error = self.error(self.chances(self.embed(held_out.days.unflatten(0, (-1, DAYS)))), held_out)
             if best is None or error < least - _SMALLEST_GAIN:
