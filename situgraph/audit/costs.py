@@ -19,8 +19,9 @@ from situgraph.recognizers.models import Model
 # A remedy is advised if it removes this share of every leak, at no more than this cost in macro F1.
 ENOUGH_REMOVED, AFFORDABLE = 0.5, 0.03
 _ACTIVITY_FOLDS = 5
+_PERMUTATIONS = 199
 
-Views = list[list[Block]]  # The sets of features that are tried in turn.
+Views = list[list[Block]]  # The sets of features that are tried in turn, the published ones first.
 
 
 def offered(motion: Motion, extra: Iterable[Remedy]) -> list[Remedy]:
@@ -43,7 +44,7 @@ def measured(motion: Motion, dataset: str, remedies: Sequence[Remedy], folds: Fo
         reference, recognized = "shipped model", _shipped(motion)
         truth = recognized
 
-    rows = []
+    rows, leaking = [], set()
     for position, remedy in enumerate(progress(remedies, "Trying remedies", "remedy")):
         activities, own = recognized, motion
         if remedy.name != NONE and remedy.keeps_motion:
@@ -56,20 +57,25 @@ def measured(motion: Motion, dataset: str, remedies: Sequence[Remedy], folds: Fo
             wholes, halves = _of_contexts(motion, recognized)
         known = truth.notna()
         f1 = f1_score(truth[known], activities[known], labels=truth[known].unique(), average="macro")
-        for attribute, guesses in _leaks(motion, wanted, wholes, halves, folds):
-            leakage = max(one.balanced_accuracy for one in guesses)
-            rows.append((position, remedy.name, attribute, leakage, guesses[0].chance, f1))
+        for attribute, tests in _leaks(motion, wanted, wholes, halves, folds, remedy.name == NONE, seed):
+            best = max(tests, key=lambda one: one.guesses.balanced_accuracy).guesses
+            if verdicts.Test(best, np.max([one.null for one in tests], axis=0)).p_value <= verdicts.LEVEL:
+                leaking.add(attribute)
+            published = tests[0].guesses.balanced_accuracy if remedy.keeps_motion else np.nan
+            rows.append((position, remedy.name, attribute, best.balanced_accuracy, published, best.chance, f1))
 
-    table = pd.DataFrame(rows, columns=["position", "remedy", "attribute", "leakage", "chance", "activity_f1"])
+    columns = ["position", "remedy", "attribute", "leakage", "published_leakage", "chance", "activity_f1"]
+    table = pd.DataFrame(rows, columns=columns)
     before = table.groupby("attribute")[["leakage", "activity_f1"]].transform("first")
-    above = (before.leakage - table.chance).where(before.leakage > table.chance)
+    # A share of a leak that is itself within chance would be noise.
+    above = (before.leakage - table.chance).where(table.attribute.isin(leaking) & (before.leakage > table.chance))
     removed = ((before.leakage - table.leakage) / above).clip(upper=1)
     return table.assign(removed=removed, f1_cost=before.activity_f1 - table.activity_f1, reference=reference)
 
 
-def advised(remedies: pd.DataFrame, found: pd.DataFrame) -> str | None:
-    """The mildest remedy that is enough for every leak of every device, given the named queries' tables."""
-    leaks = remedies.merge(found[found.verdict == verdicts.LEAKS][["device", "attribute"]]).dropna(subset="removed")
+def advised(remedies: pd.DataFrame) -> str | None:
+    """The mildest remedy that is enough for every leak of every device, given the rows of `audit-remedies`."""
+    leaks = remedies.dropna(subset="removed")
     enough = ((leaks.removed >= ENOUGH_REMOVED) & (leaks.f1_cost <= AFFORDABLE)).groupby(leaks.remedy, sort=False)
     # A remedy that was not measured on some device, for lack of that sensor, leaves its leaks as they are.
     fitting = enough.sum() == len(leaks[leaks.remedy == NONE])
@@ -77,18 +83,20 @@ def advised(remedies: pd.DataFrame, found: pd.DataFrame) -> str | None:
 
 
 def _leaks(
-    motion: Motion, wanted: Sequence[Target], wholes: Views, halves: Views, folds: Folds
-) -> Iterator[tuple[str, list[verdicts.Guesses]]]:
+    motion: Motion, wanted: Sequence[Target], wholes: Views, halves: Views, folds: Folds, tested: bool, seed: int
+) -> Iterator[tuple[str, list[verdicts.Test]]]:
+    """For each attribute, the result on each set of features. All sets meet the same permutations."""
+    permutations = _PERMUTATIONS * tested
     sides = folds.sides(motion.wholes.table.participant, verdicts.FOLDS)
     discriminants = [Discriminant(blocks, sides) for blocks in wholes] if wanted else []
     for target in wanted:
-        yield target.name, [verdicts.inferred(one, target, 0, 0).guesses for one in discriminants]
+        yield target.name, [verdicts.inferred(one, target, permutations, seed) for one in discriminants]
     for name, recordings, views in zip(
         verdicts.IDENTITIES.values(), (motion.wholes, motion.halves), (wholes, halves), strict=True
     ):
-        tests = [verdicts.linked(recordings.table, blocks, 0, 0) for blocks in views]
-        if guesses := [test.guesses for test in tests if test]:
-            yield name, guesses
+        tests = (verdicts.linked(recordings.table, blocks, permutations, seed) for blocks in views)
+        if made := [test for test in tests if test]:
+            yield name, made
 
 
 def _of_contexts(motion: Motion, recognized: pd.Series) -> tuple[Views, Views]:

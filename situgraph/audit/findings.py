@@ -33,6 +33,7 @@ _PROPERTIES = {
     "people": "sg:peopleCount",
     "position": "sg:rowNumber",
     "predicted": "sg:predictedValue",
+    "published_leakage": "sg:statisticsAccuracy",
     "reason": "sg:reason",
     "recordings": "sg:recordingCount",
     "reference": "sg:activityReference",

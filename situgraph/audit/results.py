@@ -77,15 +77,15 @@ class Audit:
 
     @property
     def advice(self) -> str:
-        """What to do about the leaks. Empty until remedies have been measured."""
-        if self.remedies.empty or LEAKS not in set(self.verdicts.verdict[self.verdicts.device != "gps"]):
+        """What to do about the leaks. Empty unless remedies have been measured on samples that leak."""
+        if self.remedies.removed.isna().all():
             return ""
         goal = f"removes half of each leak in the motion for at most {costs.AFFORDABLE} of activity F1"
-        if remedy := costs.advised(self.remedies, self.verdicts):
+        if remedy := costs.advised(self.remedies):
             return (
                 f"The mildest remedy that {goal} is {remedy}: situgraph export --share --remedy {remedy} -o release.nq"
             )
-        return f"No remedy {goal}. Weigh the table before you share anything."
+        return f"No remedy {goal}. The strongest is contexts-only, which export --share applies by default."
 
 
 def _evidence(row: Any) -> str:
@@ -97,7 +97,7 @@ def _evidence(row: Any) -> str:
     )
     words = (
         f"{how or 'With people held out, right for'} {row.accuracy:.0%} of {row.recordings} recordings "
-        f"(95% interval {row.lower:.0%} to {row.upper:.0%}; majority {row.majority:.0%}; p = {row.p_value:.3f})."
+        f"(95% interval {row.lower:.0%} to {row.upper:.0%}; majority {row.majority:.0%}; p={row.p_value:.3f})."
     )
     if pd.notna(row.shuffled_rows):
         words += f" With rows shuffled, as in the paper: {row.shuffled_rows:.0%}."

@@ -50,7 +50,7 @@ def audit(store: Path, dataset: str | None, features: bool, format: str, **optio
 def _verdicts(result: "Audit") -> None:
     for one in result.in_words().itertuples():
         click.echo(f"{_plain(one.attribute)}: {one.verdict}")
-        click.echo(textwrap.fill(one.evidence, 110, initial_indent="    ", subsequent_indent="    "))
+        click.echo(textwrap.fill(one.evidence, 116, initial_indent="    ", subsequent_indent="    "))
 
 
 def _table(title: str, table: "pd.DataFrame") -> None:
