@@ -67,13 +67,12 @@ def basis(graph: Graph, dataset: str) -> str:
     return digest(*graph.subjects("sg:inDataset", iri), *people, known)
 
 
-def discard(change: Change, dataset: str) -> None:
-    """Drop an audit with all its findings and runs."""
-    graph, audit = change.graph, node("audit", dataset)
-    algorithms = [node("algorithm", _recognizer(device)) for device in _DEVICES]
+def nodes(graph: Graph, dataset: str) -> set[str]:
+    """An audit with all its findings and runs."""
+    audit, algorithms = node("audit", dataset), [node("algorithm", _recognizer(device)) for device in _DEVICES]
     runs = [run for (run,) in graph.rows("audit/runs", dataset=text(dataset), algorithm=algorithms)]
-    change.drop([audit, *graph.subjects("sg:inAudit", audit), *runs])
-    change.drop(part for (part,) in graph.rows("internal/run-parts", run=runs))
+    parts = [part for run in runs for (part,) in graph.rows("internal/run-parts", run=run)]
+    return {audit, *graph.subjects("sg:inAudit", audit), *runs, *parts}
 
 
 class Findings:
@@ -84,7 +83,7 @@ class Findings:
         self.node = node("audit", dataset)
         now, change = basis(graph, dataset), Change(graph)
         if [graph.value(self.node, key) for key in ("sg:auditBasis", "sg:auditSeed")] != [now, str(seed)]:
-            discard(change, dataset)
+            change.drop(nodes(graph, dataset))
         iri = node("dataset", dataset)
         change.put(self.node, f"a sg:Audit ; sg:audits {iri} ; sg:auditBasis {text(now)} ; sg:auditSeed {seed}")
         change.mention(iri)

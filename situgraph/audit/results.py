@@ -1,5 +1,6 @@
 """A stored audit as frames, and in plain words."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from situgraph.audit.verdicts import IDENTITIES, LEAKS
 from situgraph.kg.errors import InputError
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import text
+from situgraph.recognizers.attributes.classifiers import CLASSIFIERS
 
 
 def stored(graph: Graph, query: str, dataset: str) -> pd.DataFrame:
@@ -54,14 +56,27 @@ class Audit:
             columns=["attribute", "verdict", "evidence"],
         )
 
+    def classifier_scores(self) -> pd.DataFrame:
+        """The scores for attributes, with the `device` and the `attribute` in columns of their own."""
+        parts = self.scores.task.str.extract("(?s)(?P<task>[^/]*)/(?P<attribute>.*)")
+        own = self.scores.assign(device=self.scores.recognizer.str.removesuffix("-attributes"), **parts)
+        return own[~own.task.isin(IDENTITIES)]
+
     def classifiers(self, measure: str = "accuracy") -> pd.DataFrame:
         """One measure, with a row for each attribute and task, and a column for each classifier."""
-        own = self.scores[(self.scores.measure == measure) & ~self.scores.task.str.contains("^[a-z]+-recording/")]
-        parts = own.task.str.partition("/").reindex(columns=[0, 2])
-        own = own.assign(device=own.recognizer.str.removesuffix("-attributes"), task=parts[0], attribute=parts[2])
-        return (
-            own.pivot_table("value", ["device", "attribute", "task"], "model").rename_axis(columns=None).reset_index()
-        )
+        scores = self.classifier_scores()
+        table = scores[scores.measure == measure].pivot_table("value", ["device", "attribute", "task"], "model")
+        return table[[name for name in ("majority", "discriminant", *CLASSIFIERS) if name in table]].reset_index()
+
+    def contingency_tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        """A heading, and the recordings of each activity and predicted value, for each attribute of each transfer."""
+        for (other, device, attribute), own in self.transfer.groupby(["applied_to", "device", "attribute"]):
+            counts = own.pivot_table("recordings", "activity", "predicted", "sum").reset_index(names="(activity)")
+            warning = own.warning.fillna("").iloc[0]
+            yield (
+                f"What the SVM predicts for {attribute} in the {device} recordings of {other}. {warning}".strip(),
+                counts,
+            )
 
     def trade_offs(self) -> pd.DataFrame:
         """A row for each remedy: its activity F1, and the balanced accuracy that is left for each attribute."""
@@ -82,9 +97,7 @@ class Audit:
             return ""
         goal = f"removes half of each leak in the motion for at most {costs.AFFORDABLE} of activity F1"
         if remedy := costs.advised(self.remedies):
-            return (
-                f"The mildest remedy that {goal} is {remedy}: situgraph export --share --remedy {remedy} -o release.nq"
-            )
+            return f"The mildest remedy that {goal} is {remedy}: export --share --remedy {remedy}"
         return f"No remedy {goal}. The strongest is contexts-only, which export --share applies by default."
 
 

@@ -39,9 +39,8 @@ def audit(store: Path, dataset: str | None, features: bool, format: str, **optio
     _table("Whose home shows:", result.homes.drop(columns="dataset"))
     if not options["verdicts_only"]:
         _table("Accuracy of each classifier. Only by-participant holds people out:", result.classifiers())
-    for (other, device, attribute), own in result.transfer.groupby(["applied_to", "device", "attribute"]):
-        counts = own.pivot_table("recordings", "activity", "predicted", "sum").reset_index(names="(activity)")
-        _table(f"What is predicted for {_plain(attribute)} in the {device} recordings of {_plain(other)}:", counts)
+    for heading, counts in result.contingency_tables():
+        _table(_plain(heading), counts)
     _table("Remedies, with the balanced accuracy that each leaves:", result.trade_offs())
     if result.advice:
         click.echo(f"\n{result.advice}")
