@@ -1,6 +1,7 @@
 """The audit's pictures, for the report."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,7 +72,7 @@ def trade_offs(table: pd.DataFrame) -> Figure:
     """Rows of `audit-remedies` for one device."""
     figure, panels = _panels(table.attribute.nunique(), 3, 2.6, legend=0.7)
     remedies = table.remedy.unique()
-    looks = {
+    looks: dict[str, dict[str, Any]] = {
         name: {"marker": _MARKERS[number % len(_MARKERS)], "color": _COLOURS[number % len(_COLOURS)]}
         for number, name in enumerate(remedies)
     }
@@ -85,7 +86,7 @@ def trade_offs(table: pd.DataFrame) -> Figure:
             highest = before.leakage - ENOUGH_REMOVED * (before.leakage - before.chance)
             axes.fill_between([before.activity_f1 - AFFORDABLE, right], 0, highest, color="#dff0df", zorder=0)
         axes.set(title=_short(name), xlim=(left, right), ylim=(0, 1.04), xlabel="Activity F1", ylabel="Leakage")
-    keys = [Line2D([], [], linestyle="", label=name, **look) for name, look in looks.items()]  # type: ignore[arg-type]
+    keys = [Line2D([], [], linestyle="", label=name, **look) for name, look in looks.items()]
     figure.legend(handles=keys, loc="outside upper center", ncols=4, frameon=False)
     return figure
 
@@ -95,7 +96,7 @@ def embedding(points: pd.DataFrame) -> Figure:
     axes, known = figure.subplots(), points.activity == TRAINING_SET
     for number, (name, own) in enumerate(points[~known].groupby("activity")):
         axes.scatter(own.x, own.y, 14, _COLOURS[number % len(_COLOURS)], label=_short(name))
-    axes.scatter(points.x[known], points.y[known], 22, "black", "x", linewidths=0.8, label=TRAINING_SET)
+    axes.scatter(points.x[known], points.y[known], 22, "black", marker="x", linewidths=0.8, label=TRAINING_SET)
     axes.set(xticks=[], yticks=[])
     figure.legend(loc="outside right upper", frameon=False)
     return figure

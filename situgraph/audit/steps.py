@@ -54,7 +54,7 @@ class Auditor:
             rows += self._identities(device)
         if self.home_verdict:
             rows.append({"device": "gps", "attribute": "home", **self.home_verdict})
-        table = pd.DataFrame(rows).convert_dtypes(convert_floating=False, convert_string=False)
+        table = pd.DataFrame(rows, dtype=object)
         self.findings.table("Verdict", table.assign(position=table.index))
         self.findings.table("HomeExposure", self.homes)
         if self.recordings and not any(self.targets.values()):

@@ -83,7 +83,7 @@ def targets(graph: Graph, recordings: Recordings) -> list[Target]:
     """Every attribute of the participants, then of their recordings."""
     table = recordings.table
     personal, own = attributes(graph, table.participant.map(person)), attributes(graph, table.described)
-    cells = personal.join(own, rsuffix=" of the recording")
+    cells = personal.join(own.rename(columns={name: f"{name} of the recording" for name in personal}))
     return [Target.of(name, cells[name], table) for name in cells]
 
 

@@ -57,13 +57,12 @@ class Auditing(OpenStudy):
         found, _ = recordings.load(self.graph, name := self._audited(dataset), most=2**62)
         if not found:
             raise InputError(f"The data set {name} has no motion. Ingest some into it, or check --dataset.")
-        tables = [
-            own.table[["participant"]]
-            .assign(device=device)
-            .join(recordings.attributes(self.graph, own.table.described), rsuffix="_attribute")
-            .join(own.statistics, lsuffix="_attribute")
-            for device, own in found.items()
-        ]
+        tables = []
+        for device, own in found.items():
+            known = own.table[["participant"]].assign(device=device)
+            described = recordings.attributes(self.graph, own.table.described)
+            taken = {name: f"{name} of the recording" for name in (*known, *own.statistics)}
+            tables.append(pd.concat([known, described.rename(columns=taken), own.statistics], axis=1))
         return pd.concat(tables, ignore_index=True)
 
     def _audited(self, dataset: str | None) -> str:
