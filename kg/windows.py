@@ -28,6 +28,19 @@ JOINTS = Channel("sg:joints", "<f4", 3 * len(JOINT_NAMES))
 SPEECH_TEXTURE = Channel("sg:speechTexture1", "<f4", 650)
 SPEECH_STATISTICS = Channel("sg:speechStatistics1", "<f4", 98)
 SPEECH_ENCODING = Channel("sg:whisperSmallEncoding1", "<f4", 3072)
+AMBIENT_TEXTURE = Channel("sg:ambientTexture1", "<f4", 160)
+HOLDS_SPEECH = Channel("sg:holdsSpeech1", "<f4", 1)
+ACTION_UNIT_NAMES = (
+    *(f"AU{unit:02}_r" for unit in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26, 45)),
+    *(f"AU{unit:02}_c" for unit in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26, 28, 45)),
+)
+ACTION_UNITS = Channel("sg:actionUnitMeans1", "<f4", len(ACTION_UNIT_NAMES))
+SCENE_ENCODING = Channel("sg:dinov2SmallEncoding1", "<f4", 384)
+SKIN_CONDUCTANCE = Channel("sg:skinConductance", "<f4", 1)
+HEART_RATE = Channel("sg:heartRate", "<f4", 1)
+BEAT_INTERVALS = Channel("sg:beatIntervals", "<f4", 1)
+SKIN_TEMPERATURE = Channel("sg:skinTemperature", "<f4", 1)
+ACCESS_POINTS = Channel("sg:accessPoints", "<f4", 2)
 
 # Android's slowest standard rate, 5 Hz, still passes.
 LONGEST_GAP = SECOND // 4
@@ -50,6 +63,20 @@ POSITION = Modality("position", sg("PositionWindow"), MINUTE, (FIXES,), False, 1
 SKELETON = Modality("skeleton", sg("SkeletonWindow"), 3 * SECOND, (JOINTS,), True, HOUR)
 SPEECH = Modality(
     "speech", sg("SpeechWindow"), 3 * SECOND, (SPEECH_TEXTURE, SPEECH_STATISTICS, SPEECH_ENCODING), False, DAY
+)
+AMBIENT = Modality("ambient", sg("AmbientWindow"), 6 * SECOND, (AMBIENT_TEXTURE, HOLDS_SPEECH), False, DAY)
+FACE = Modality("face", sg("FaceWindow"), 3 * SECOND, (ACTION_UNITS,), False, DAY)
+SCENE = Modality("scene", sg("SceneWindow"), 3 * SECOND, (SCENE_ENCODING,), False, DAY)
+PHYSIOLOGY = Modality(
+    "physiology",
+    sg("PhysiologyWindow"),
+    30 * SECOND,
+    (SKIN_CONDUCTANCE, HEART_RATE, BEAT_INTERVALS, SKIN_TEMPERATURE),
+    False,
+    DAY,
+)
+FINGERPRINT = Modality(
+    "fingerprint", sg("FingerprintWindow"), 6 * SECOND, (ACCESS_POINTS, MAGNETIC_FIELD, ACCELERATION), False, 3 * HOUR
 )
 
 

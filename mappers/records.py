@@ -48,6 +48,17 @@ class Sound:
     rate_hz: int
     start: int
     end: int
+    ambient: bool = False  # Whether to describe what is not speech, even if the user did not ask.
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A picture. It is turned into a clip of descriptors before anything is stored."""
+
+    participant: str
+    pixels: NDArray[Any]  # Rows, columns, and red, green and blue from 0 to 255.
+    start: int
+    device: str
 
 
 @dataclass(frozen=True)
@@ -110,7 +121,7 @@ class Statements(ABC):
         """Add the triples to a change, and count what they hold under plural nouns."""
 
 
-Record = Signal | Clip | Sound | Annotation | Report | Place | Person | Statements
+Record = Signal | Clip | Sound | Frame | Annotation | Report | Place | Person | Statements
 
 
 @dataclass(frozen=True)
@@ -128,6 +139,8 @@ class Options:
     gyro_unit: str | None = None
     acc_sign: str = "android"
     speech_encoder: bool = False
+    ambient_sound: bool = False
+    place: str | None = None
 
     def zone(self, participant: str | None) -> str | None:
         """The zone in which to read times that have none."""

@@ -31,7 +31,7 @@ class View:
 
 @dataclass
 class Examples:
-    """`table` has `participant`, `start`, `end` and `windows`, a list, and may have `idle`.
+    """`table` has `participant`, `start`, `end` and `windows`, a list, and may have `idle` and `group`.
 
     `views` come richest first.
     """
@@ -48,11 +48,12 @@ class Examples:
 
     @cached_property
     def people(self) -> NDArray[np.intp]:
-        return np.asarray(pd.factorize(self.table.participant, sort=True)[0])
+        """What validation keeps together: a person, or a `group` where each person has a model of their own."""
+        return np.asarray(pd.factorize(self.table.get("group", self.table.participant), sort=True)[0])
 
     @property
     def idle(self) -> NDArray[np.bool_]:
-        """Where no device is being worn."""
+        """Where the sensors cannot tell, as when no device is being worn."""
         return np.asarray(self.table.get("idle", np.zeros(len(self), dtype=bool)))
 
     def __len__(self) -> int:

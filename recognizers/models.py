@@ -18,12 +18,15 @@ from situgraph.kg.terms import iri
 from situgraph.recognizers.classifiers.base import FOLDS, Classifier, held_out_folds
 from situgraph.recognizers.classifiers.estimators import Estimator
 from situgraph.recognizers.classifiers.pairwise import PairwiseDiscriminants
+from situgraph.recognizers.classifiers.personal import NearestPicture, RoomFingerprints
 from situgraph.recognizers.classifiers.shrunk import ShrunkDiscriminant
 from situgraph.recognizers.examples import Examples, Rows
 
 Labels = NDArray[np.object_]
 
-_KINDS: dict[str, type[Classifier]] = {one.kind: one for one in (Estimator, PairwiseDiscriminants, ShrunkDiscriminant)}
+_KINDS: dict[str, type[Classifier]] = {
+    one.kind: one for one in (Estimator, PairwiseDiscriminants, ShrunkDiscriminant, RoomFingerprints, NearestPicture)
+}
 # If this share of a label's training examples is idle, users have taught that an unworn device means that label.
 _TAUGHT_IDLE = 0.25
 
@@ -36,6 +39,8 @@ class Recipe:
     features: Callable[..., Any]
     classifier: Callable[[], Classifier]
     rejects_idle: bool = False  # Whether a device that nobody wears gets no label.
+    teaches_idle: bool = True  # Whether annotations can give idle examples a label after all.
+    least_examples: int = FOLDS  # Of a label, for it to be learned.
 
 
 @dataclass(frozen=True)
@@ -59,19 +64,20 @@ class Model:
         for name, view in examples.views.items():
             own = np.intersect1d(rows, view.rows)
             names, counts = np.unique(labels[own].astype(str), return_counts=True)
-            names = names[counts >= FOLDS]
+            names = names[counts >= recipe.least_examples]
             if len(names) < 2 or not (only_for is None or np.isin(only_for, view.rows).any()):
                 continue
             own = own[np.isin(labels[own].astype(str), names)]
             codes = np.searchsorted(names, labels[own].astype(str))
             classifier = recipe.classifier().fit(view.features(own), codes, examples.people[own])
             taught = np.bincount(codes, idle[own]) >= _TAUGHT_IDLE * np.bincount(codes)
-            members[name] = Member(names.tolist(), classifier, names[taught].tolist())
+            members[name] = Member(names.tolist(), classifier, names[taught & recipe.teaches_idle].tolist())
             only_for = None if only_for is None else np.setdiff1d(only_for, view.rows)
         if not members:
             raise ModelError(
-                f"Training needs two labels with at least {FOLDS} examples each from the sensors in use, and has "
-                f"{len(rows)} examples of {len(set(labels[rows]))} in all. Ingest more annotated recordings."
+                f"Training needs two labels with at least {recipe.least_examples} examples each from the sensors in "
+                f"use, and has {len(rows)} examples of {len(set(labels[rows]))} in all. "
+                "Ingest more annotated recordings."
             )
         return cls(recipe.name, members)
 
@@ -87,7 +93,7 @@ class Model:
                 probabilities = member.classifier.probabilities(features)
                 best = probabilities.argmax(axis=1)
                 guess = np.array(member.labels, dtype=object)[best]
-                accepted = member.classifier.familiar(features, best)
+                accepted = member.classifier.familiar(features, best) & probabilities.any(axis=1)
                 accepted &= ~examples.idle[own] | np.isin(guess, member.idle_labels)
                 columns = {
                     "label": np.where(accepted, guess, UNKNOWN),

@@ -56,6 +56,8 @@ class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
         gyro_unit: str | None = None,
         acc_sign: str = "android",
         speech_encoder: bool = False,
+        ambient_sound: bool = False,
+        place: str | None = None,
         replace: bool = False,
     ) -> dict[str, int]:
         """Read files, folders, zips or frames, and return counts for the files that brought something new.
@@ -63,12 +65,15 @@ class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
         Each file is stored whole or not at all, and ingesting it twice changes nothing.
         """
         from situgraph import ingestion
+        from situgraph.mappers.apps import pictures
         from situgraph.mappers.clock import MICROSECONDS
         from situgraph.mappers.records import Options
 
         choose("device", device, ("phone", "watch"))
         choose("time_unit", time_unit, MICROSECONDS)
         choose("acc_sign", acc_sign, ("android", "apple"))
+        if place is not None and format != pictures.MAPPER.name:
+            raise InputError("--place says what pictures show. Give --format pictures too, or use annotations.")
         ontology.install(self.graph)
         options = Options(
             ontology.Ontology(self.graph),
@@ -81,6 +86,8 @@ class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
             gyro_unit=gyro_unit,
             acc_sign=acc_sign,
             speech_encoder=speech_encoder,
+            ambient_sound=ambient_sound,
+            place=place,
         )
         with TemporaryDirectory(prefix="situgraph-") as scratch:
             paths = []
@@ -89,6 +96,8 @@ class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
                     # Through the one table reader, so that a frame is checked exactly as a file is.
                     paths.append(Path(scratch, f"frame-{number}.csv"))
                     ingestion.save_frame(source, paths[-1])
+                elif format == pictures.MAPPER.name:
+                    paths += pictures.within(Path(source).expanduser())
                 else:
                     paths.append(Path(source).expanduser())
             return dict(ingestion.ingest(self.graph, paths, format, dataset, options, replace))

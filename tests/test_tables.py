@@ -32,7 +32,12 @@ def read(path, **options):
 
 
 def places(study):
-    return study.query("places").drop(columns="proposed").astype({"latitude": float, "longitude": float, "radius_m": float}).values.tolist()
+    return (
+        study.query("places")
+        .drop(columns="proposed")
+        .astype({"latitude": float, "longitude": float, "radius_m": float})
+        .values.tolist()
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Emotion from speech. Sound becomes descriptors at ingest, and is never stored."""
+"""Emotion from speech, and activity from other sounds. Sound becomes descriptors at ingest, and is never stored."""

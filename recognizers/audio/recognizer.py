@@ -1,15 +1,25 @@
-"""`audio-emotion`: one decision for each segment of speech, from the descriptors that were stored for it."""
+"""`audio-emotion` and `audio-activity`: one decision for each segment, from the descriptors that were stored for it."""
 
 from functools import partial
 
 import numpy as np
 
 from situgraph.kg.errors import ModelError
-from situgraph.kg.ontology import EMOTION
+from situgraph.kg.ontology import ACTIVITY, EMOTION
 from situgraph.kg.samples import Channel
-from situgraph.kg.windows import SPEECH, SPEECH_ENCODING, SPEECH_STATISTICS, SPEECH_TEXTURE, Windows
+from situgraph.kg.windows import (
+    AMBIENT,
+    AMBIENT_TEXTURE,
+    HOLDS_SPEECH,
+    SPEECH,
+    SPEECH_ENCODING,
+    SPEECH_STATISTICS,
+    SPEECH_TEXTURE,
+    Windows,
+)
 from situgraph.recognizers.classifiers.base import Features
 from situgraph.recognizers.classifiers.estimators import SearchedSvm
+from situgraph.recognizers.classifiers.pairwise import PairwiseDiscriminants
 from situgraph.recognizers.classifiers.shrunk import ShrunkDiscriminant
 from situgraph.recognizers.examples import Examples
 from situgraph.recognizers.learned import LearnedRecognizer
@@ -39,3 +49,17 @@ class AudioEmotion(LearnedRecognizer):
 
     def examples(self, windows: Windows, recipe: Recipe) -> Examples:
         return Examples.of_each(windows, partial(recipe.features, windows))
+
+
+class AudioActivity(LearnedRecognizer):
+    """People talk during any activity, so a segment that holds speech gets none, whatever was annotated."""
+
+    name = "audio-activity"
+    category = ACTIVITY
+    modality = AMBIENT
+    recipes = (Recipe("default", partial(_stored, AMBIENT_TEXTURE, ""), PairwiseDiscriminants, teaches_idle=False),)
+
+    def examples(self, windows: Windows, recipe: Recipe) -> Examples:
+        examples = Examples.of_each(windows, partial(recipe.features, windows))
+        examples.table["idle"] = windows.samples(HOLDS_SPEECH).values[:, 0] > 0
+        return examples

@@ -22,15 +22,17 @@ BANDS = 40
 _FLOOR = 10**-3.5  # of the mean band power: what lies below tells of the room, not the voice
 _SILENCE_DB = -30
 _MIN_VOICED = 10  # frames: one short syllable
+_LOWEST_VOICE = -6  # semitones above 100 Hz: 71 Hz
 
 
-def _mel_filters() -> Floats:
-    edges = 700 * np.expm1(np.linspace(np.log1p(60 / 700), np.log1p(_TOP_HZ / 700), BANDS + 2))
+def mel_filters(bands: int, top_hz: float) -> Floats:
+    """From the power spectrum of 512 samples to bands."""
+    edges = 700 * np.expm1(np.linspace(np.log1p(60 / 700), np.log1p(top_hz / 700), bands + 2))
     hz = fft.rfftfreq(512, 1 / RATE)
-    return np.stack([np.interp(hz, edges[i : i + 3], [0, 1, 0]) for i in range(BANDS)], axis=1)
+    return np.stack([np.interp(hz, edges[i : i + 3], [0, 1, 0]) for i in range(bands)], axis=1).astype(np.float32)
 
 
-_MEL = _mel_filters().astype(np.float32)
+_MEL = mel_filters(BANDS, _TOP_HZ)
 _WINDOW = signal.get_window("hann", FRAME).astype(np.float32)
 _SHORT_WINDOW = signal.get_window("hann", _SHORT_FRAME).astype(np.float32)
 _PITCH_BINS = np.arange(4, 96)  # 60 to 1500 Hz of a 1024-point spectrum
@@ -59,18 +61,25 @@ class Segment:
 
 def segments(samples: NDArray[np.number], rate: int) -> Iterator[Segment]:
     """Yield the segments that hold speech, from (samples,) or (samples, channels) at any rate."""
-    sound = np.asarray(samples, dtype=np.float32)
-    if sound.ndim == 2:
-        sound = sound.mean(axis=1)
-    if rate != RATE:
-        sound = signal.resample_poly(sound, RATE, rate, padtype="mean")
-    # A last piece under half a segment is too short to judge, so it joins the one before.
-    count = max(1, (len(sound) + SEGMENT // 2) // SEGMENT)
-    edges = [*range(0, count * SEGMENT, SEGMENT), len(sound)]
-    for first, last in pairwise(edges):
+    sound = mono(samples, rate)
+    for first, last in cuts(len(sound), SEGMENT):
         segment = _analyse(sound[first:last], first / RATE, last / RATE)
         if segment is not None:
             yield segment
+
+
+def mono(samples: NDArray[np.number], rate: int) -> Floats:
+    """One channel at `RATE`."""
+    sound = np.asarray(samples, dtype=np.float32)
+    if sound.ndim == 2:
+        sound = sound.mean(axis=1)
+    return sound if rate == RATE else signal.resample_poly(sound, RATE, rate, padtype="mean")
+
+
+def cuts(total: int, length: int) -> Iterator[tuple[int, int]]:
+    """A last piece under half the length is too short to judge, so it joins the one before."""
+    count = max(1, (total + length // 2) // length)
+    return pairwise([*range(0, count * length, length), total])
 
 
 def _analyse(sound: Floats, start: float, end: float) -> Segment | None:
@@ -90,7 +99,7 @@ def _analyse(sound: Floats, start: float, end: float) -> Segment | None:
     power = np.maximum(power - 2.5 * noise, 0.05 * power)
     bands = _decibels(power / power[sounding].mean() + _FLOOR)
     pitch, voiced = _track_pitch(frames, sounding)
-    if not _is_speech(level, bands[voiced], pitch[voiced]):
+    if not (_has_vowels(pitch, voiced) and _is_speech(level, bands[voiced], pitch[voiced])):
         return None
     return Segment(start, end, sound, level, bands, pitch, sounding, voiced)
 
@@ -118,10 +127,14 @@ def _track_pitch(frames: Floats, sounding: Mask) -> tuple[Floats, Mask]:
     return pitch, sounding & (height > 0.45) & steady
 
 
+def _has_vowels(pitch: Floats, voiced: Mask) -> bool:
+    """A vowel keeps its pitch for 60 ms or more. Clicks and steps only ring, and a snore lies below any voice."""
+    steady = voiced[1:] & voiced[:-1] & (np.abs(np.diff(pitch)) < 1) & (pitch[1:] > _LOWEST_VOICE)
+    return bool(ndimage.binary_opening(steady, np.ones(6)).sum() >= _MIN_VOICED)
+
+
 def _is_speech(level: Floats, voiced_bands: Floats, voiced_pitch: Floats) -> bool:
     """Speech is voiced, and moves in level, pitch and timbre; noise, hums and beeps do not."""
-    if len(voiced_pitch) < _MIN_VOICED:
-        return False
     shape = 10 ** (voiced_bands / 20)
     shape /= np.linalg.norm(shape, axis=1, keepdims=True)
     return bool(

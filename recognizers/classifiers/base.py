@@ -15,7 +15,7 @@ FOLDS = 3
 
 
 class Classifier(ABC):
-    """Labels are the codes 0 to n - 1, and each occurs at least `FOLDS` times in training."""
+    """Labels are the codes 0 to n - 1, and each occurs in training as often as its recipe asks: `FOLDS` times."""
 
     kind: ClassVar[str]  # Names it in a stored model.
 
@@ -23,7 +23,8 @@ class Classifier(ABC):
     def fit(self, features: Features, labels: Codes, people: Codes) -> Self: ...
 
     @abstractmethod
-    def probabilities(self, features: Features) -> Probabilities: ...
+    def probabilities(self, features: Features) -> Probabilities:
+        """A row of zeros says that no label is possible."""
 
     def familiar(self, features: Features, labels: Codes) -> NDArray[np.bool_]:
         """Whether each row is like the training examples of the label that it was given."""

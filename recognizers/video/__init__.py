@@ -1,1 +1,1 @@
-"""Activity from the skeletons of a depth camera."""
+"""Activity from skeletons, emotion from action units, and location from encoded frames. No picture is stored."""

@@ -35,6 +35,8 @@ def demo(store: Path | None) -> None:
 @click.option("--acc-sign", type=click.Choice(["android", "apple"]), default="android", show_default=True,
               help="Lying face up, z reads +1 g on Android and -1 g on Apple devices.")  # fmt: skip
 @click.option("--speech-encoder", is_flag=True, help="Also describe speech with a pretrained encoder (an extra).")
+@click.option("--ambient-sound", is_flag=True, help="Also describe sounds other than speech, for audio-activity.")
+@click.option("--place", help="With --format pictures: the place that they show, as examples for video-location.")
 @click.option("--replace", is_flag=True, help="Drop these people's earlier places, annotations or contexts.")
 def ingest(paths: tuple[Path, ...], store: Path, **options: Any) -> None:
     """Read files, folders or zips into the graph.

@@ -141,7 +141,7 @@ def _held_out(members: list[LearnedRecognizer], request: Request) -> Run:
 def _shipped(members: list[LearnedRecognizer], request: Request) -> Model:
     content = members[0].shipped()
     if len(members) > 1 or request.split or content is None:
-        raise ModelError("The shipped model is that of inertial-activity or audio-emotion alone, and takes no split.")
+        raise ModelError(f"Only one recognizer that has a shipped model is scored so, with no split. {members[0].cure}")
     sources = members[0].graph.select("sources")
     if formats := set(sources.format[sources.dataset.isin(request.datasets)]) & set(members[0].shipped_from):
         raise ModelError(f"The shipped model was trained on {', '.join(sorted(formats))}. Score it on other data.")

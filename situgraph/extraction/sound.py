@@ -18,10 +18,11 @@ def extracted(records: Iterable[Record], options: Options, where: object) -> Ite
         from situgraph.recognizers.audio.extraction import describe
 
         with single_threaded():
-            clips = list(describe(record, options.speech_encoder))
+            clips = describe(record, options.speech_encoder, options.ambient_sound or record.ambient)
         listened, heard = record.participant, heard or bool(clips)
         yield from clips
     if listened and not heard:
         # A silent recording is no mistake, and must not stop a folder of them.
-        log.warning("%s holds no speech.", where)
+        cure = "" if options.ambient_sound else " To describe other sounds, give --ambient-sound."
+        log.warning("%s holds no speech.%s", where, cure)
         yield Person(listened)

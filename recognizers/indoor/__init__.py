@@ -1,0 +1,1 @@
+"""Rooms from Wi-Fi, the magnetic field and motion."""

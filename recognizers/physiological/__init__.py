@@ -1,0 +1,1 @@
+"""Stress from a wristband: skin conductance, the heart and skin temperature."""
