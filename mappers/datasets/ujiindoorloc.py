@@ -20,8 +20,11 @@ _LABEL = "<https://w3id.org/situgraph/labels/ujiindoorloc#Building{}Floor{}Room{
 
 
 def _files(path: Path) -> list[Path]:
-    """The other table, of validation, names neither people nor rooms."""
-    return [path] if path.name == "trainingData.csv" and has_columns(path, (_POINTS[0], *_ROOM)) else []
+    """The table of validation is not read, since it names neither people nor rooms."""
+    tables = [path.with_name(name) for name in ("trainingData.csv", "validationData.csv")]
+    if path not in tables or not tables[0].is_file() or not has_columns(path, (_POINTS[0], *_ROOM)):
+        return []
+    return [table for table in tables if table.is_file()]
 
 
 def _read(paths: Sequence[Path], options: Options) -> Iterator[Record]:

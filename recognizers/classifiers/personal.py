@@ -17,14 +17,14 @@ Mask = NDArray[np.bool_]
 # A fingerprint is its owner, these measures of the field and of motion, and then pairs of access point and dBm.
 # Each is given with the least that it varies within a room: µT thrice, log m/s², and the cosine of the tilt.
 FIELD_SPREADS = np.array([2.0, 2.0, 2.0, 1.5, 0.5])
-_UNHEARD_DBM = -95
+_UNHEARD_DBM = -92
 _FADING_DB = 5.0
-_SURPRISE = 0.1  # The chance of hearing a stranger in a room, and of missing a regular.
-_MISSED = 0.5  # What missing an access point counts against hearing one, since phones differ in their bands.
-_PHONE_GAIN = 0.8  # The share of an offset common to a whole scan that is put down to the phone.
-_FARTHEST_DB = 20
+_SURPRISE = 0.04  # The chance of hearing a stranger in a room, and of missing a regular.
+_MISSED = 0.7  # What missing an access point counts against hearing one, since phones differ in their bands.
+_PHONE_GAIN = 0.95  # The share of an offset common to a whole scan that is put down to the phone.
+_FARTHEST_DB, _FARTHEST_OFFSET_DB = 12, 25
 _FARTHEST_SPREADS = 3.5
-_ROOM_TEMPERATURE = 3.0  # Access points fade together, so they are less evidence than their number.
+_ROOM_TEMPERATURE = 5.0  # Access points fade together, so they are less evidence than their number.
 _LEAST_LIKENESS = 0.45
 _PICTURE_TEMPERATURE = 0.05
 
@@ -139,7 +139,8 @@ class RoomFingerprints(_Personal):
         scores = presence - (squares - _PHONE_GAIN * offset) / (2 * _FADING_DB**2)
         weights = np.maximum(strength, 1)
         familiar = 2 * summed(weights, np.ones(len(pairs))) > np.bincount(row, weights, count)[:, None]
-        return scores / _ROOM_TEMPERATURE, familiar & (squares <= size * _FARTHEST_DB**2)
+        familiar &= (squares - offset <= size * _FARTHEST_DB**2) & (offset <= size * _FARTHEST_OFFSET_DB**2)
+        return scores / _ROOM_TEMPERATURE, familiar
 
 
 def _parts(features: Features) -> tuple[Features, Codes, Codes, NDArray[np.float64]]:

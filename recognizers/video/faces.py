@@ -14,7 +14,7 @@ _INTENSITIES = [name.endswith("_r") for name in ACTION_UNIT_NAMES]
 _LEAST_WINDOWS = 5
 # The mean of a face that has shown one mood is that mood, and taking it away would hide it. Within one acted emotion,
 # the roots of the intensities spread by about 0.11; over eight, by about 0.25.
-_VARIED = 0.2
+_VARIED = 0.23
 
 
 class VideoEmotion(BaselineRecognizer):
