@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 from scipy.signal import resample_poly
-from support import START, at, count, snapshot, timeline
+from support import START, at, count, intervals, snapshot, timeline
 
 from situgraph import SitugraphError
 
@@ -113,3 +113,39 @@ def test_the_pretrained_encoder_tells_anger_from_sadness_in_a_new_voice(study, r
     study.ingest(*(clip for own in clips for clip in own), speech_encoder=True)
 
     assert study.evaluate("audio-emotion", model="encoder").score("accuracy") > 0.9
+
+
+def hum(seconds, seed):
+    return np.cumsum(np.random.default_rng(seed).normal(0, 0.001, seconds * 16_000)) % 0.2 - 0.1
+
+
+def steps(seconds, seed):
+    time = np.arange(seconds * 16_000) / 16_000
+    return np.random.default_rng(seed).normal(0, 0.2, len(time)) * (np.exp(-30 * (time % 0.55)) + 0.01)
+
+
+def test_other_sounds_are_described_only_on_request(study, hear):
+    hear(steps(12, 0))
+    assert count(study, "?w a sg:AmbientWindow") == 0
+
+    hear(steps(12, 0), ambient_sound=True)
+    assert count(study, "?w a sg:AmbientWindow") == 2
+
+
+def test_sounds_get_an_activity_and_speech_gets_none_even_if_it_was_annotated(study, hear):
+    hear(np.concatenate([hum(60, 0), babble(30), steps(60, 0)]), participant="teacher", ambient_sound=True)
+    lesson = intervals(("activity", "Sweeping", 0, 90), ("activity", "Walking", 90, 150), participant="teacher")
+    study.ingest(lesson, format="annotations")
+    study.train("audio-activity")
+    hear(np.concatenate([steps(12, 0), babble(12), hum(12, 0)]) / 3, ambient_sound=True)
+    study.infer()
+
+    assert timeline(study, "activity") == [("Walking", 0, 12), ("Sweeping", 24, 36)]
+
+
+def test_esc50_sources_unseen_in_training(study, real):
+    assert study.ingest(real("esc50-daily"))["annotations"] == 48
+
+    assert study.evaluate("audio-activity").score("accuracy") > 0.6
+    # Typing, steps and most snores are no speech, and so get no emotion.
+    assert count(study, "?w a sg:SpeechWindow") < 8

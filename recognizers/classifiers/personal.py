@@ -20,11 +20,12 @@ FIELD_SPREADS = np.array([2.0, 2.0, 2.0, 1.5, 0.5])
 _UNHEARD_DBM = -92
 _FADING_DB = 5.0
 _SURPRISE = 0.04  # The chance of hearing a stranger in a room, and of missing a regular.
-_MISSED = 0.7  # What missing an access point counts against hearing one, since phones differ in their bands.
+_MISSED = 0.4  # What missing an access point counts against hearing one, since phones differ in their bands.
 _PHONE_GAIN = 0.95  # The share of an offset common to a whole scan that is put down to the phone.
+_COSINE, _COSINE_DB = 40, 25  # The weight of the profiles' cosine, and the dB at which a signal counts e times more.
 _FARTHEST_DB, _FARTHEST_OFFSET_DB = 12, 25
 _FARTHEST_SPREADS = 3.5
-_ROOM_TEMPERATURE = 5.0  # Access points fade together, so they are less evidence than their number.
+_ROOM_TEMPERATURE = 6.0  # Access points fade together, so they are less evidence than their number.
 _LEAST_LIKENESS = 0.45
 _PICTURE_TEMPERATURE = 0.05
 
@@ -137,6 +138,9 @@ class RoomFingerprints(_Personal):
         squares = power - 2 * summed(strength, usual) + summed(ones, usual**2)
         offset = np.square(total - summed(ones, usual)) / np.maximum(size, 1)
         scores = presence - (squares - _PHONE_GAIN * offset) / (2 * _FADING_DB**2)
+        # The strongest signals tell the floor, and they keep their order from phone to phone and month to month.
+        profiles = (np.exp(strength / _COSINE_DB), row), (heard * np.exp(usual / _COSINE_DB), cells[1])
+        scores += _COSINE * summed(*(one / np.sqrt(np.bincount(key, one**2))[key] for one, key in profiles))
         weights = np.maximum(strength, 1)
         familiar = 2 * summed(weights, np.ones(len(pairs))) > np.bincount(row, weights, count)[:, None]
         familiar &= (squares - offset <= size * _FARTHEST_DB**2) & (offset <= size * _FARTHEST_OFFSET_DB**2)
