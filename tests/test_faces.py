@@ -46,9 +46,10 @@ def test_frames_become_emotions_and_a_lost_face_a_gap(study, see):
 def test_only_means_are_stored(study, see):
     see(frames(("Neutral", 30)))
 
-    stored = sum(len(quad.object.value) for quad in study.graph.store if "base64" in str(quad.object))
+    stored = study.query("SELECT (STRLEN(STR(?o)) AS ?n) { ?w a sg:FaceWindow ; ?p ?o FILTER(STRLEN(STR(?o)) > 99) }")
 
-    assert 10 * 35 * 4 < stored * 3 / 4 < 10 * 37 * 4
+    # Base64 of one time and 35 numbers, where each window had 30 frames.
+    assert stored.n.tolist() == [192] * 10
 
 
 def test_a_table_of_clips_keeps_their_times(study):
