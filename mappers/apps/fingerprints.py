@@ -59,7 +59,8 @@ def _read(participant: str, table: Table, options: Options) -> Iterator[Record]:
 
 
 def _has_wifi(path: Path) -> bool:
-    return has_columns(path, _WIFI)
+    """A table of positions stays one, though it names the access points that were heard there."""
+    return has_columns(path, _WIFI) and not has_columns(path, plain.COLUMNS["gps"])
 
 
 MAPPER = plain.mapper("fingerprints", ("time",), _read, _has_wifi)
