@@ -133,8 +133,10 @@ def test_the_labels_of_a_data_set_need_the_extension(study, real):
 
 def test_stress_in_people_and_a_data_set_that_were_not_trained_on(fresh, real):
     study, names = fresh(), ["stress-predict", "physionet-wearable-stress"]
-    study.ingest(*sorted(real(names[0]).glob("Raw_data/S*"))[:8], *sorted(real(names[1]).glob("*/STRESS/*"))[::3])
+    study.ingest(*map(real, names))
 
     across = study.evaluate("physiological-emotion", dataset=names, split="leave-one-dataset-out")
 
-    assert (across.folds.value[across.folds.measure == "balanced-accuracy"] > 0.62).tolist() == [True, True]
+    found = across.folds[across.folds.measure == "balanced-accuracy"].set_index("fold").value
+    assert found[names[0]] > 0.64
+    assert found[names[1]] > 0.77
