@@ -119,7 +119,7 @@ def rooms(study, data):
     for name, some in (("all", people), ("unused in design", people[1::2])):
         own = made[made.participant.isin(some)]
         scans = (visits.end - visits.start)[visits.participant.isin(some)].sum() // FINGERPRINT.length
-        for answer in ("predicted", "guess"):
+        for answer in ("predicted", "guess"):  # With and without rejection.
             floors = [own[column].str.partition("Room")[0] for column in ("actual", answer)]
             room, floor = (own.actual == own[answer]).sum() / scans, (floors[0] == floors[1]).sum() / scans
             print(f"  {name}, {scans} scans, {answer}: room {room:.3f}, building and floor {floor:.3f}")

@@ -37,15 +37,22 @@ class _Personal(Classifier):
     labels: Codes
 
     def probabilities(self, features: Features) -> Probabilities:
-        result = np.zeros((len(features), self.labels.max() + 1))
+        return self._judged(features)[0]
+
+    def familiar(self, features: Features, labels: Codes) -> Mask:
+        return self._judged(features)[1]
+
+    def _judged(self, features: Features) -> tuple[Probabilities, Mask]:
+        """Each label's chance, and whether the row is near enough to the likeliest place."""
+        result, near = np.zeros((len(features), self.labels.max() + 1)), np.zeros(len(features), dtype=bool)
         for owner in np.unique(features[:, 0]):
             rows = np.flatnonzero(features[:, 0] == owner)
             if len(places := np.flatnonzero(self.owners == owner)):
                 scores, known = self._scores(features[rows, 1:], places)
                 best = np.full((len(rows), result.shape[1]), -np.inf)
                 np.maximum.at(best.T, self.labels[places], scores.T)
-                result[rows] = softmax(best) * known[np.arange(len(rows)), scores.argmax(axis=1), None]
-        return result
+                result[rows], near[rows] = softmax(best), known[np.arange(len(rows)), scores.argmax(axis=1)]
+        return result, near
 
     @abstractmethod
     def _scores(self, features: Features, places: Codes) -> tuple[Probabilities, Mask]:
@@ -84,12 +91,12 @@ class RoomFingerprints(_Personal):
         self.heard, self.strengths = heard["size"].to_numpy(), heard["sum"].to_numpy()
         return self
 
-    def probabilities(self, features: Features) -> Probabilities:
+    def _judged(self, features: Features) -> tuple[Probabilities, Mask]:
         """Whoever has taught no room is matched against everyone's, by Wi-Fi alone: a building can be shared."""
-        result, guests = super().probabilities(features), ~np.isin(features[:, 0], self.owners)
+        (result, near), guests = super()._judged(features), ~np.isin(features[:, 0], self.owners)
         if guests.any():
-            result[guests] = self._pooled().probabilities(np.insert(features[guests, 1:], 0, 0, axis=1))
-        return result
+            result[guests], near[guests] = self._pooled()._judged(np.insert(features[guests, 1:], 0, 0, axis=1))
+        return result, near
 
     def _pooled(self) -> "RoomFingerprints":
         pooled, count = RoomFingerprints(), self.labels.max() + 1
