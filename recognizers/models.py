@@ -16,7 +16,7 @@ from situgraph.kg.errors import ModelError
 from situgraph.kg.ontology import UNKNOWN
 from situgraph.kg.terms import iri
 from situgraph.recognizers.classifiers.base import FOLDS, Classifier, held_out_folds
-from situgraph.recognizers.classifiers.estimators import Estimator
+from situgraph.recognizers.classifiers.estimators import Estimator, NearestNeighbours
 from situgraph.recognizers.classifiers.pairwise import PairwiseDiscriminants
 from situgraph.recognizers.classifiers.personal import NearestPicture, RoomFingerprints
 from situgraph.recognizers.classifiers.shrunk import ShrunkDiscriminant
@@ -25,7 +25,15 @@ from situgraph.recognizers.examples import Examples, Rows
 Labels = NDArray[np.object_]
 
 _KINDS: dict[str, type[Classifier]] = {
-    one.kind: one for one in (Estimator, PairwiseDiscriminants, ShrunkDiscriminant, RoomFingerprints, NearestPicture)
+    one.kind: one
+    for one in (
+        Estimator,
+        NearestNeighbours,
+        PairwiseDiscriminants,
+        ShrunkDiscriminant,
+        RoomFingerprints,
+        NearestPicture,
+    )
 }
 # If this share of a label's training examples is idle, users have taught that an unworn device means that label.
 _TAUGHT_IDLE = 0.25

@@ -19,6 +19,7 @@ _DATA_ONLY = (
     "sklearn.tree._tree.Tree",
     "sklearn.utils._bunch.Bunch",
 )
+_NEIGHBOURS, _MOST_HELD_OUT = 3, 1000
 _trusted: set[str] = set()
 
 
@@ -58,7 +59,7 @@ class Estimator(Classifier):
     def dumps(self) -> bytes:
         import skops.io
 
-        content = skops.io.dumps([self.estimator, self._labels])
+        content = skops.io.dumps(vars(self))
         trust(*skops.io.get_untrusted_types(data=content))  # They are this process's own objects.
         return bytes(content)
 
@@ -73,7 +74,7 @@ class Estimator(Classifier):
                 "know that code, call situgraph.trust() with those names first. Otherwise train again."
             )
         classifier = cls()
-        classifier.estimator, classifier._labels = skops.io.loads(content, trusted=types)
+        vars(classifier).update(skops.io.loads(content, trusted=types))
         return classifier
 
 
@@ -91,10 +92,34 @@ class SearchedSvm(Estimator):
         return super().fit(features, labels, people)
 
 
-def nearest_neighbours() -> Estimator:
-    from sklearn.neighbors import KNeighborsClassifier
+class NearestNeighbours(Estimator):
+    """The label is that of the published 3-NN. Three votes cannot say how sure it is, so its confidence also counts
+    what such votes turned out to mean in training people held out in turn."""
 
-    return Estimator(_scaled(KNeighborsClassifier(3, algorithm="brute")))
+    kind = "nearest-neighbours"
+
+    def fit(self, features: Features, labels: Codes, people: Codes) -> Self:
+        from sklearn.neighbors import KNeighborsClassifier
+
+        self.estimator = _scaled(KNeighborsClassifier(_NEIGHBOURS, algorithm="brute"))
+        folds, identity = held_out_folds(labels, people), np.eye(labels.max() + 1)
+        meant = identity.copy()
+        for fold in np.unique(folds):
+            held = np.flatnonzero(folds == fold)
+            held = held[:: len(held) // _MOST_HELD_OUT + 1]
+            if (folds != fold).sum() >= _NEIGHBOURS:
+                votes = self.estimator.fit(features[folds != fold], labels[folds != fold]).predict_proba(features[held])
+                meant += votes.T @ identity[labels[held]]
+        self._meaning = (identity + meant / meant.sum(axis=1, keepdims=True)) / 2
+        return super().fit(features, labels, people)
+
+    def probabilities(self, features: Features) -> Probabilities:
+        votes = super().probabilities(features)
+        chances, chosen = votes @ self._meaning, (np.arange(len(votes)), votes.argmax(axis=1))
+        own = chances[chosen]
+        chances = np.minimum(chances, 0.99 * own[:, None])
+        chances[chosen] = own
+        return chances / chances.sum(axis=1, keepdims=True)
 
 
 def decision_tree() -> Estimator:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from situgraph.kg.ontology import ACTIVITY
 from situgraph.kg.windows import ACCELERATION, ANGULAR_VELOCITY, MOTION, Windows
 from situgraph.recognizers.classifiers.base import Features
-from situgraph.recognizers.classifiers.estimators import nearest_neighbours
+from situgraph.recognizers.classifiers.estimators import NearestNeighbours
 from situgraph.recognizers.classifiers.pairwise import PairwiseDiscriminants
 from situgraph.recognizers.classifiers.shrunk import ShrunkDiscriminant
 from situgraph.recognizers.examples import Examples, Rows, View
@@ -29,7 +29,7 @@ class InertialActivity(LearnedRecognizer):
         Recipe("default", body_frame.any_placement_features, PairwiseDiscriminants, rejects_idle=True),
         Recipe("fixed-placement", body_frame.fixed_placement_features, PairwiseDiscriminants, rejects_idle=True),
         Recipe("gesture", gesture.features, ShrunkDiscriminant),
-        Recipe("paper", paper.features, nearest_neighbours),
+        Recipe("paper", paper.features, NearestNeighbours),
     )
     shipped_from = ("motionsense", "wisdm", "uci-daily-sports")
 
