@@ -60,6 +60,8 @@ def _frames(path: Path) -> Iterator[tuple[int, NDArray[Any]]]:
         # A playlist that is named like a video would make FFmpeg fetch what it lists.
         with path.open("rb") as file, av.open(file, "r", options={"format_whitelist": "mov,matroska,avi"}) as video:
             for frame in video.decode(video.streams.video[0]) if video.streams.video else ():
+                if frame.time is None:
+                    raise InputError(f"{path} has frames without a time. Convert it to MP4.")
                 first = frame.time if first is None else first
                 if (elapsed := round((frame.time - first) * SECOND)) >= due:
                     due = elapsed // SCENE.length * SCENE.length + SCENE.length
