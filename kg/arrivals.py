@@ -1,6 +1,7 @@
 """The record of what inference still has to look at. It is written in the same transaction as the data."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from situgraph.kg import times
 from situgraph.kg.change import Change
@@ -9,13 +10,24 @@ from situgraph.kg.terms import local_name, node, person, text
 from situgraph.kg.times import DAY, Span
 
 
-def announce(change: Change, participant: str, kind: str, spans: Iterable[Span]) -> None:
-    """Note that data of a kind have changed in these spans."""
-    owner, spans = person(participant), times.coalesce(spans)
+class Arrival(NamedTuple):
+    node: str
+    kind: str
+    span: Span
+
+
+# Takes note that a participant's data of a kind have changed in some spans.
+Announce = Callable[[Change, str, str, Iterable[Span]], object]
+
+
+def announce(change: Change, participant: str, kind: str, spans: Iterable[Span], stem: str = "arrival") -> list[str]:
+    """Note that data of a kind have changed in these spans. Returns the nodes that say so."""
+    owner, spans, nodes = person(participant), times.coalesce(spans), []
     for span in times.coalesce(spans, bridge=DAY):
         start, end = times.literals(span)
+        nodes.append(node(stem, participant, local_name(kind), *span))
         change.put(
-            node("arrival", participant, local_name(kind), *span),
+            nodes[-1],
             f"a sg:Arrival ; sg:participant {owner} ; sg:kind {kind} ; sg:hasStartTime {start} ; sg:hasEndTime {end}",
         )
     days = sorted({day for start, end in spans for day in range(start // DAY * DAY, end, DAY)})
@@ -25,12 +37,29 @@ def announce(change: Change, participant: str, kind: str, spans: Iterable[Span])
             f"a sg:DataDay ; sg:dayOf {owner} ; sg:kind {kind} ; sg:hasStartTime {start}",
         )
     change.mention(owner)
+    return nodes
+
+
+def waiting(graph: Graph) -> dict[str, list[Arrival]]:
+    """Each participant's arrivals."""
+    found: dict[str, list[Arrival]] = {}
+    for one in graph.select("internal/arrivals").itertuples():
+        found.setdefault(one.participant, []).append(Arrival(one.arrival, one.kind, (one.start, one.end)))
+    return found
 
 
 def occupied(graph: Graph, participant: str) -> dict[str, list[Span]]:
     """For each kind of data that a participant has, the whole days that hold it."""
-    days = graph.select("internal/days", person=person(participant))
-    return {kind: times.coalesce((day, day + DAY) for day in own.start.tolist()) for kind, own in days.groupby("kind")}
+    rows, days = graph.rows("internal/days", person=person(participant)), dict[str, list[Span]]()
+    for (kind, _), start in zip(rows, times.parse([start for _, start in rows]).tolist(), strict=True):
+        days.setdefault(kind, []).append((start, start + DAY))
+    return {kind: times.coalesce(own) for kind, own in days.items()}
+
+
+def hours_with_windows(graph: Graph, participant: str, kind: str) -> list[Span]:
+    """Spans that hold all of a participant's windows of a kind."""
+    hours = (hour for days in occupied(graph, participant).get(kind, []) for hour in times.hours(participant, *days))
+    return times.coalesce(times.hour_span(hour) for hour in hours if graph.is_linked("sg:windowHour", hour))
 
 
 class Checkpoints:
@@ -58,6 +87,8 @@ class Checkpoints:
 
     def settle(self, arrivals: Iterable[str]) -> None:
         """Record that all stages have run, and that these arrivals are dealt with."""
+        if not ((arrivals := list(arrivals)) or self._reached):
+            return
         change = Change(self.graph)
         change.drop(arrivals)
         owner = person(self.participant)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import TypeVar
 
 import pyoxigraph as ox
 
 from situgraph.kg.errors import InputError, StoreError
-from situgraph.kg.ontology import STORE
-from situgraph.kg.store import Graph, plain
+from situgraph.kg.ontology import added_shapes
+from situgraph.kg.store import Graph
 from situgraph.kg.terms import PREFIXES, PROLOGUE
 from situgraph.kg.validation import Violation, violations
 
@@ -78,6 +79,7 @@ class Change:
         if not (removed or added or bulk):
             return False
         self.check()
+        self.graph.claim(chain(bulk, (str(quad.subject) for quad in chain(removed, added))))
         try:
             self._write(removed, added)
             _side_by_side(self._load, self._pieces(bulk))
@@ -129,8 +131,8 @@ class Change:
         turtle = self._turtle([*nodes, *(outside & self._descriptions.keys())])
         turtle += "".join(f"{quad.triple} .\n" for quad in links)
         found = violations(turtle, own.__contains__)
-        for quad in self.graph.facts(STORE, "sg:shapes"):
-            found += violations(turtle + self._types_around(turtle), own.__contains__, plain(quad.object))
+        for shapes in added_shapes(self.graph):
+            found += violations(turtle + self._types_around(turtle), own.__contains__, shapes)
         return found
 
     def _types_around(self, turtle: str) -> str:

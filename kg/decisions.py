@@ -1,7 +1,7 @@
 """Recognizers' decisions in the graph, each a SOSA observation."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,25 @@ from situgraph.kg.change import Change
 from situgraph.kg.ontology import Category
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import SG, decimal, node, person, sg, text
-from situgraph.kg.times import Span
+from situgraph.kg.times import Instants, Span
 
 DECISION = "<http://www.w3.org/ns/sosa/Observation>"
 LEAST_CHANCE = 0.001
+
+
+class Decisions(NamedTuple):
+    """Columns, with a row for each decision. Live, a frame would cost more than all the work on it."""
+
+    decision: NDArray[np.object_]
+    recognizer: NDArray[np.object_]
+    label: NDArray[np.object_]
+    confidence: NDArray[np.float64]
+    start: Instants
+    end: Instants
+    alternatives: NDArray[np.object_]
+
+    def where(self, rows: NDArray[Any]) -> "Decisions":
+        return Decisions._make(np.asarray(column)[rows] for column in self)
 
 
 def recognizer_node(name: str) -> str:
@@ -31,10 +46,14 @@ def declare_recognizer(change: Change, name: str, category: Category, **more: st
     return iri
 
 
-def read(graph: Graph, participant: str, span: Span) -> pd.DataFrame:
+def read(graph: Graph, participant: str, span: Span) -> Decisions:
     """The decisions that overlap a span."""
-    table = graph.select("internal/decisions", hour=times.hours(participant, *span))
-    return table[(table.start < span[1]) & (table.end > span[0])].astype({"confidence": float})
+    rows = graph.rows("internal/decisions", **times.cells(participant, span, "sg:decisionHour"))
+    iris, recognizers, labels, confidences, starts, ends, others = np.array(rows, dtype=object).reshape(-1, 7).T
+    found = Decisions(
+        iris, recognizers, labels, confidences.astype(float), times.parse(starts), times.parse(ends), others
+    )
+    return found.where((found.start < span[1]) & (found.end > span[0]))
 
 
 def alternatives(labels: Sequence[str], probabilities: NDArray[Any], chosen: NDArray[np.intp]) -> list[str]:
@@ -47,15 +66,17 @@ def alternatives(labels: Sequence[str], probabilities: NDArray[Any], chosen: NDA
     return [" ".join(parts) for parts in found]
 
 
-def with_alternatives(decisions: pd.DataFrame) -> pd.DataFrame:
-    """One row for each label that a decision gives a chance. `chosen` marks the decision's own label."""
+def chances(decisions: Decisions | pd.DataFrame) -> tuple[NDArray[np.intp], list[str], list[float]]:
+    """Each label that a decision gives a chance: the decision's row, the label and the chance.
+
+    The decisions' own labels come first, in their order, and then the alternatives.
+    """
     words = [(row, text.split()) for row, text in enumerate(decisions.alternatives.tolist()) if isinstance(text, str)]
-    others = decisions.iloc[[row for row, own in words for _ in own[::2]]].assign(
-        label=[sg(name[3:]) if name.startswith("sg:") else name for _, own in words for name in own[::2]],
-        confidence=[float(chance) for _, own in words for chance in own[1::2]],
-        chosen=False,
+    return (
+        np.array([*range(len(decisions.label)), *(row for row, own in words for _ in own[::2])], dtype=np.intp),
+        decisions.label.tolist() + [sg(one[3:]) if one[:3] == "sg:" else one for _, own in words for one in own[::2]],
+        decisions.confidence.tolist() + [float(chance) for _, own in words for chance in own[1::2]],
     )
-    return pd.concat([decisions.assign(chosen=True), others], ignore_index=True)
 
 
 def nodes(participant: str, recognizer: str, spans: Iterable[Span]) -> list[str]:
@@ -63,20 +84,19 @@ def nodes(participant: str, recognizer: str, spans: Iterable[Span]) -> list[str]
     return [f"{stem}/{start}/{end - start}>" for start, end in spans]
 
 
-def describe(change: Change, participant: str, recognizer: str, decisions: pd.DataFrame) -> dict[str, str]:
-    """Descriptions for a frame of `start`, `end`, `label`, `confidence` and `evidence`, which is more Turtle."""
+def describe(change: Change, participant: str, recognizer: str, columns: Mapping[str, Sequence[Any]]) -> dict[str, str]:
+    """Descriptions from `start`, `end`, `label`, `confidence`, `evidence`, which is more Turtle, and `alternatives`."""
     common = (
         f"a sosa:Observation ; sosa:hasFeatureOfInterest {person(participant)} ; "
         f"sosa:madeBySensor {recognizer_node(recognizer)}"
     )
-    change.mention(person(participant), recognizer_node(recognizer), *decisions.label.unique())
-    iris = nodes(participant, recognizer, zip(decisions.start.tolist(), decisions.end.tolist(), strict=True))
-    if "alternatives" in decisions:
-        more = [f" ; sg:alternatives {text(others)}" if others else "" for others in decisions.alternatives.tolist()]
-        decisions = decisions.assign(evidence=decisions.evidence + more)
-    columns = (decisions[name].tolist() for name in ("label", "confidence", "evidence"))
-    intervals = times.intervals(participant, decisions.start, decisions.end, "sg:decisionHour")
+    change.mention(person(participant), recognizer_node(recognizer), *columns["label"])
+    iris = nodes(participant, recognizer, zip(columns["start"], columns["end"], strict=True))
+    more = [f" ; sg:alternatives {text(one)}" if one else "" for one in columns.get("alternatives", [""] * len(iris))]
+    intervals = times.intervals(participant, columns["start"], columns["end"], "sg:decisionHour")
     return {
-        iri: f"{common} ; sosa:hasResult {label} ; sg:confidence {decimal(confidence)} ; {interval} ; {evidence}"
-        for iri, label, confidence, evidence, interval in zip(iris, *columns, intervals, strict=True)
+        iri: f"{common} ; sosa:hasResult {label} ; sg:confidence {decimal(confidence)} ; {interval} ; {evidence}{rest}"
+        for iri, label, confidence, evidence, interval, rest in zip(
+            iris, columns["label"], columns["confidence"], columns["evidence"], intervals, more, strict=True
+        )
     }

@@ -71,9 +71,10 @@ def as_rdflib(triples: Iterable[ox.Triple]) -> "rdflib.Graph":
     return result
 
 
-def validate(quads: Iterable[ox.Quad]) -> list[Violation]:
-    triples = ox.serialize((quad.triple for quad in quads), format=ox.RdfFormat.N_TRIPLES) or b""
-    return violations(triples.decode())
+def validate(quads: Iterable[ox.Quad], shapes: Iterable[str] = ("",)) -> list[Violation]:
+    """Check against several sets of shapes. The empty text stands for the built-in ones."""
+    triples = (ox.serialize((quad.triple for quad in quads), format=ox.RdfFormat.N_TRIPLES) or b"").decode()
+    return [found for own in shapes for found in violations(triples, shapes=own)]
 
 
 def restore(graph: Graph, path: Path, format: str) -> bool:

@@ -40,6 +40,11 @@ def installed(graph: Graph) -> str | None:
     return next((plain(quad.object) for quad in graph.facts(STORE, "sg:sha256")), None)
 
 
+def added_shapes(graph: Graph) -> list[str]:
+    """The shapes that came with extensions, as one text or none."""
+    return [plain(quad.object) for quad in graph.facts(STORE, "sg:shapes")]
+
+
 def files_digest() -> str:
     return digest(ontologies.joined(""), ontologies.joined("vocabulary"))
 

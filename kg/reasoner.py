@@ -48,6 +48,12 @@ class Classifier:
             require_answers(self.unanswered(missing))
         return {one: self._answers[combination_node(one)] for one in wanted}
 
+    def consider(self, combinations: Iterable[Combination]) -> Answers:
+        """Classes for combinations that nobody has had, which are not worth storing."""
+        wanted = list(combinations)
+        known = {one: self._answers.get(combination_node(one)) for one in wanted}
+        return known | reason(self.ontology.definitions, self.unanswered(wanted))
+
     def unanswered(self, combinations: Iterable[Combination]) -> list[Combination]:
         return [one for one in combinations if combination_node(one) not in self._answers]
 

@@ -48,6 +48,12 @@ class Graph:
             self._store.flush()
         self._store = None
 
+    def refresh(self) -> None:
+        """Catch up with other writers. Only a graph that is attached to a service has any."""
+
+    def claim(self, nodes: Iterable[str]) -> None:
+        """Called with the nodes that a change is about to write, for graphs that have several writers."""
+
     def rebuild(self, quads: Iterable[ox.Quad]) -> None:
         """Make these quads the whole graph, in new files, and delete the old files and the snapshots.
 

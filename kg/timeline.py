@@ -1,7 +1,7 @@
 """A participant's contexts over time: splicing in low-level ones, and deriving the high-level ones."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -23,9 +23,20 @@ class Episode(NamedTuple):
     label: str
 
 
+class Revised(NamedTuple):
+    """One category's contexts in some stretch of time."""
+
+    before: list[Episode]
+    now: list[Episode]
+
+
+# It may add to the change that stores the contexts. It is given their participant and zone.
+Witness = Callable[[Change, str, str, Mapping[Category, Revised]], None]
+
+
 def touching(graph: Graph, participant: str, span: Span) -> list[Episode]:
     """The contexts that overlap a span or meet it at either end. The cost does not grow with the store."""
-    rows = graph.rows("internal/contexts", hour=times.hours(participant, span[0] - 1, span[1] + 1))
+    rows = graph.rows("internal/contexts", **times.cells(participant, (span[0] - 1, span[1] + 1), "sg:contextHour"))
     starts, ends = (times.parse([row[column] for row in rows]).tolist() for column in (2, 3))
     episodes = (Episode(start, end, row[1]) for start, end, row in zip(starts, ends, rows, strict=True))
     return sorted(one for one in episodes if one.start <= span[1] and one.end >= span[0])
@@ -42,6 +53,21 @@ def joined(episodes: Iterable[Episode]) -> list[Episode]:
     return result
 
 
+def within(episodes: Iterable[Episode], span: Span) -> list[Episode]:
+    """The episodes cut to a span."""
+    cut = (Episode(max(one.start, span[0]), min(one.end, span[1]), one.label) for one in episodes)
+    return [one for one in cut if one.start < one.end]
+
+
+def differing(before: list[Episode], now: list[Episode]) -> list[Span]:
+    """Where two sequences of episodes, each in order, do not give the same label."""
+    if before == now:
+        return []
+    edges = np.unique([edge for one in (*before, *now) for edge in (one.start, one.end)])
+    unlike = np.flatnonzero(label_at(before, edges[:-1]) != label_at(now, edges[:-1]))
+    return times.coalesce(zip(edges[unlike].tolist(), edges[unlike + 1].tolist(), strict=True))
+
+
 def label_at(episodes: list[Episode], instants: Instants) -> NDArray[np.object_]:
     """The label of the episode that covers each instant, or `UNKNOWN`. The episodes are in order."""
     starts, ends, labels = zip(Episode(0, np.iinfo(np.int64).min, UNKNOWN), *episodes, strict=True)
@@ -50,7 +76,8 @@ def label_at(episodes: list[Episode], instants: Instants) -> NDArray[np.object_]
 
 
 class Timeline:
-    def __init__(self, classifier: Classifier, participant: str, zone: str) -> None:
+    def __init__(self, classifier: Classifier, participant: str, zone: str, witness: Witness | None = None) -> None:
+        self.witness = witness
         self.classifier = classifier
         self.graph = classifier.ontology.graph
         self.participant = participant
@@ -87,18 +114,17 @@ class Timeline:
         old = [self._node(category, one.start) for category in CATEGORIES for one in stored[category]]
         for category in LOW_LEVEL:
             change.replace(old, self._describe(change, category, low[category], [""] * len(low[category])))
-        high = self._high_level(change, low, (first, last))
-        change.replace(old, high)
+        high, links = self._high_level(change, low, (first, last))
+        change.replace(old, self._describe(change, HIGH_LEVEL, high, links))
+        if self.witness:
+            revised = {category: Revised(stored[category], low.get(category, high)) for category in CATEGORIES}
+            self.witness(change, self.participant, self.zone, revised)
         change.commit(piecewise=not old)
         return len(high)
 
     def reclassify(self, span: Span) -> int:
         """Derive the high-level contexts of a span again, from the low-level ones that are stored."""
-        clipped = {
-            category: [Episode(max(one.start, span[0]), min(one.end, span[1]), one.label) for one in own]
-            for category, own in self._stored(span).items()
-        }
-        return self.rewrite(span, {kind: [one for one in own if one.start < one.end] for kind, own in clipped.items()})
+        return self.rewrite(span, {category: within(own, span) for category, own in self._stored(span).items()})
 
     def _stored(self, span: Span) -> dict[Category, list[Episode]]:
         stored: dict[Category, list[Episode]] = {category: [] for category in CATEGORIES}
@@ -106,7 +132,9 @@ class Timeline:
             stored[self.classifier.ontology.any_category[episode.label]].append(episode)
         return stored
 
-    def _high_level(self, change: Change, low: Mapping[Category, list[Episode]], span: Span) -> dict[str, str]:
+    def _high_level(
+        self, change: Change, low: Mapping[Category, list[Episode]], span: Span
+    ) -> tuple[list[Episode], list[str]]:
         """One context between each two instants at which any part starts or ends, or the clock changes the class."""
         edges = {edge for episodes in low.values() for one in episodes for edge in (one.start, one.end)}
         edges.update(span)  # The part that ends the last context may lie beyond those at hand.
@@ -132,7 +160,7 @@ class Timeline:
                 episodes.append(episode)
                 links.append(link)
             change.mention(answer, *nodes.values())
-        return self._describe(change, HIGH_LEVEL, episodes, links)
+        return episodes, links
 
     def _node(self, category: Category, start: int) -> str:
         return f"{self._stems[category]}/{start}>"
@@ -140,10 +168,12 @@ class Timeline:
     def _describe(
         self, change: Change, category: Category, episodes: list[Episode], links: list[str]
     ) -> dict[str, str]:
+        if not episodes:
+            return {}
         owner = person(self.participant)
-        within = self.classifier.ontology.within
+        above = self.classifier.ontology.within
         types = {
-            label: ", ".join([category.iri, *([] if label == UNIDENTIFIED else [label, *within[label]])])
+            label: ", ".join([category.iri, *([] if label == UNIDENTIFIED else [label, *above[label]])])
             for label in {one.label for one in episodes}
         }
         change.mention(*types)

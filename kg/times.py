@@ -20,6 +20,10 @@ DAY = 24 * HOUR
 Instants = NDArray[np.int64]
 Span = tuple[int, int]
 
+# An hour holds thousands of these, and live work needs the last few.
+_FINER = {f"sg:{kind}Hour": f"sg:{kind}Minute" for kind in ("window", "decision", "context")}
+_FEW_MINUTES = 30 * MINUTE
+
 
 def checked_zone(name: str) -> str:
     try:
@@ -27,6 +31,17 @@ def checked_zone(name: str) -> str:
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(f"{name!r} is not a time zone. Use an IANA name, such as Europe/Berlin or UTC.") from None
     return name
+
+
+def instant(time: object, zone: str) -> int:
+    """A time as a user gives it: ISO 8601 text or a datetime, which is in `zone` unless it has an offset."""
+    try:
+        stamp = pd.to_datetime(time, format="ISO8601")
+        if stamp is not pd.NaT:
+            return int((stamp if stamp.tzinfo else stamp.tz_localize(zone)).as_unit("us").asm8.view("i8"))
+    except (ValueError, TypeError):
+        pass
+    raise InputError(f"{time!r} is not one certain instant. Write it like 2024-05-06T09:00:00+02:00.")
 
 
 def parse(lexical: Sequence[str | None]) -> Instants:
@@ -39,7 +54,7 @@ def iso(instants: ArrayLike, zone: str = "UTC") -> list[str]:
     """ISO 8601 in the zone's local time, with its offset."""
     utc = np.asarray(instants, dtype=np.int64)
     minutes = np.zeros_like(utc)
-    if zone != "UTC":
+    if zone != "UTC" and len(utc):
         local = pd.DatetimeIndex(utc.view("M8[us]"), tz="UTC").tz_convert(zone).tz_localize(None)
         minutes = (local.asi8 - utc) // MINUTE
     clocks = (utc + minutes * MINUTE).view("M8[us]")
@@ -67,15 +82,33 @@ def hour_span(hour: str) -> Span:
     return start, start + HOUR
 
 
+@lru_cache(maxsize=1 << 12)
+def _minute(participant: str, number: int) -> str:
+    return f"{_hour(participant, number // 60)[:-1]}:{number % 60:02}>"
+
+
+def _minutes(participant: str, start: int, end: int) -> list[str]:
+    return [_minute(participant, number) for number in range(start // MINUTE, max(end - 1, start) // MINUTE + 1)]
+
+
+def cells(participant: str, span: Span, index: str) -> dict[str, str | list[str]]:
+    """The `index` and `cell` parameters by which a query finds at least all that overlaps a span."""
+    if span[1] - span[0] > _FEW_MINUTES:
+        return {"index": index, "cell": hours(participant, *span)}
+    return {"index": _FINER[index], "cell": _minutes(participant, *span) + hours(participant, *span)}
+
+
 def intervals(participant: str, starts: ArrayLike, ends: ArrayLike, index: str, zone: str = "UTC") -> list[str]:
     """The facts that place things in time: their start, their end, and their hours under `index`."""
     starts, ends = np.asarray(starts), np.asarray(ends)
-    return [
-        f"sg:hasStartTime {first} ; sg:hasEndTime {last} ; {index} {', '.join(hours(participant, start, end))}"
-        for start, end, first, last in zip(
-            starts.tolist(), ends.tolist(), literals(starts, zone), literals(ends, zone), strict=True
-        )
-    ]
+    stamps, finer = literals(np.concatenate([starts, ends]), zone), _FINER.get(index)
+    facts = []
+    for start, end, first, last in zip(starts.tolist(), ends.tolist(), stamps, stamps[len(starts) :], strict=False):
+        links = coarse = ", ".join(hours(participant, start, end))
+        if finer:
+            links += f" ; {finer} {', '.join(_minutes(participant, start, end)) if end - start <= MINUTE else coarse}"
+        facts.append(f"sg:hasStartTime {first} ; sg:hasEndTime {last} ; {index} {links}")
+    return facts
 
 
 def widen(span: Span, step: int) -> Span:

@@ -1,5 +1,6 @@
 """The kinds of sensor data, and reading their windows from the graph."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -44,6 +45,7 @@ ACCESS_POINTS = Channel("sg:accessPoints", "<f4", 2)
 
 # Android's slowest standard rate, 5 Hz, still passes.
 LONGEST_GAP = SECOND // 4
+_COLUMNS = {"window": object, "start": int, "end": int, "device": object, "coverage": object, "participant": "str"}
 
 
 @dataclass(frozen=True)
@@ -98,9 +100,22 @@ class Windows:
     @classmethod
     def within(cls, graph: Graph, participant: str, modality: Modality, span: Span) -> "Windows":
         """A participant's windows that start in a span."""
-        table = graph.select("internal/windows", hour=times.hours(participant, *span), kind=modality.kind)
-        table = table[table.start.between(*span, inclusive="left")].drop_duplicates("window")
-        return cls(graph, table.assign(participant=participant))
+        return cls.of_several(graph, modality, [(participant, span)])
+
+    @classmethod
+    def of_several(cls, graph: Graph, modality: Modality, spans: Iterable[tuple[str, Span]]) -> "Windows":
+        """The windows that start in any of these participants' spans, which do not overlap."""
+        rows = []
+        for participant, span in spans:
+            own = graph.rows("internal/windows", kind=modality.kind, **times.cells(participant, span, "sg:windowHour"))
+            starts, ends = (times.parse([row[column] for row in own]).tolist() for column in (1, 2))
+            rows += [
+                (window, start, end, device, share, participant)
+                for (window, _, _, device, share), start, end in zip(own, starts, ends, strict=True)
+                if span[0] <= start < span[1]
+            ]
+        columns = zip(_COLUMNS.items(), list(zip(*rows, strict=True)) or [()] * len(_COLUMNS), strict=True)
+        return cls(graph, pd.DataFrame({name: pd.Series(cells, dtype=kind) for (name, kind), cells in columns}))
 
     def __len__(self) -> int:
         return len(self.table)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from situgraph.kg import arrivals, times
+from situgraph.kg.arrivals import Announce
 from situgraph.kg.change import Change
 from situgraph.kg.errors import InputError
 from situgraph.kg.samples import TICKS, Samples
@@ -13,7 +14,9 @@ from situgraph.kg.times import Span
 from situgraph.mappers.records import Clip
 
 
-def add_clips(change: Change, clips: Sequence[Clip], source: str, where: object) -> int:
+def add_clips(
+    change: Change, clips: Sequence[Clip], source: str, where: object, announce: Announce = arrivals.announce
+) -> int:
     changed: dict[tuple[str, str], list[Span]] = {}
     for clip in clips:
         iri = node("window", clip.participant, clip.modality.name, clip.device, "clip", clip.start)
@@ -37,5 +40,5 @@ def add_clips(change: Change, clips: Sequence[Clip], source: str, where: object)
             facts += [f"{channel.property} {literal}" for literal in samples.pack(channel) if literal]
         change.put(iri, " ; ".join(facts))
     for (participant, kind), spans in changed.items():
-        arrivals.announce(change, participant, kind, spans)
+        announce(change, participant, kind, spans)
     return len(clips)

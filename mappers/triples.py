@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-import pandas as pd
-
 from situgraph.kg import arrivals, decisions, times
 from situgraph.kg.change import Change
 from situgraph.kg.errors import InputError
@@ -185,9 +183,9 @@ class Writer:
                     f"{one.origin}: exactly this time is already labelled {local_name(earlier)}. Keep one of the "
                     "two, name their recognizers in a recognizer column, or give --replace to correct earlier files."
                 )
-        table = pd.DataFrame(
-            [(one.start, one.end, one.label, one.confidence, f"prov:wasDerivedFrom {source}") for one in news.values()],
-            columns=["start", "end", "label", "confidence", "evidence"],
-        )
+        table = {
+            name: [getattr(one, name) for one in news.values()] for name in ("start", "end", "label", "confidence")
+        }
+        table["evidence"] = [f"prov:wasDerivedFrom {source}"] * len(news)
         change.replace([iri for iri in news if stored[iri]], decisions.describe(change, participant, recognizer, table))
         return [(one.start, one.end) for one in news.values()]

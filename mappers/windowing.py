@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from situgraph.kg import arrivals, times
+from situgraph.kg.arrivals import Announce
 from situgraph.kg.change import Change
 from situgraph.kg.errors import InputError
 from situgraph.kg.samples import TICKS, Channel, Samples
@@ -15,17 +16,19 @@ from situgraph.kg.windows import ACCELERATION, LONGEST_GAP, Modality, coverage
 from situgraph.mappers.records import Signal
 
 
-def add_windows(change: Change, signals: Sequence[Signal], source: str, where: object) -> int:
+def add_windows(
+    change: Change, signals: Sequence[Signal], source: str, where: object, announce: Announce = arrivals.announce
+) -> int:
     """Describe the windows that the signals fall in, and return how many there are."""
 
     def stream(signal: Signal) -> tuple[str, str, str]:
         return signal.participant, signal.modality.name, signal.device
 
     filled = sorted((signal for signal in signals if len(signal.instants)), key=stream)
-    return sum(_add_stream(change, list(group), source, where) for _, group in groupby(filled, stream))
+    return sum(_add_stream(change, list(group), source, where, announce) for _, group in groupby(filled, stream))
 
 
-def _add_stream(change: Change, signals: list[Signal], source: str, where: object) -> int:
+def _add_stream(change: Change, signals: list[Signal], source: str, where: object, announce: Announce) -> int:
     participant, modality, device = signals[0].participant, signals[0].modality, signals[0].device
     starts, arrived = _on_grid(signals, modality)
     ends = starts + modality.length
@@ -61,9 +64,7 @@ def _add_stream(change: Change, signals: list[Signal], source: str, where: objec
         facts[position].append(change.derived_from(nodes[position], source))
 
     change.replace(old, {iri: " ; ".join(own) for iri, own in zip(nodes, facts, strict=True)})
-    arrivals.announce(
-        change, participant, modality.kind, zip(starts[changed].tolist(), ends[changed].tolist(), strict=True)
-    )
+    announce(change, participant, modality.kind, zip(starts[changed].tolist(), ends[changed].tolist(), strict=True))
     return len(nodes)
 
 

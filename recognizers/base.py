@@ -23,6 +23,9 @@ class Recognizer(ABC):
     category: ClassVar[Category]
     modality: ClassVar[Modality]  # The kind of data that it subscribes to.
     cure: ClassVar[str]  # What a user must do if it has no model.
+    # Whether one model serves everyone, and a decision rests only on windows that start with it. `decide` is then
+    # given the windows of many people at once, and its frame names the `participant`.
+    pooled: ClassVar[bool] = False
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph

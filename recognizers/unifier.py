@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from situgraph.kg.decisions import LEAST_CHANCE, with_alternatives
+from situgraph.kg.decisions import LEAST_CHANCE, Decisions, chances
 from situgraph.kg.ontology import UNKNOWN
 from situgraph.kg.timeline import Episode
 from situgraph.kg.times import SECOND, Instants, Span
@@ -32,22 +32,25 @@ class Track(NamedTuple):
 
 
 def unify(
-    decisions: pd.DataFrame, span: Span, weights: Mapping[str, float], reported: Container[str] = ()
+    decisions: Decisions | pd.DataFrame, span: Span, weights: Mapping[str, float], reported: Container[str] = ()
 ) -> list[Episode]:
     """The labels within a span, whose ends lie on the grid of slots, from the decisions of one category.
 
     A rejection is no vote. The `reported` recognizers are those elsewhere, whose contexts keep their exact times.
     """
-    ballots = with_alternatives(decisions[decisions.label != UNKNOWN])
-    if ballots.empty:
+    row, labels, odds = chances(decisions)
+    kept = (np.asarray(decisions.label) != UNKNOWN)[row]
+    if not kept.any():
         return []
-    codes, names = pd.factorize(ballots.label, sort=True)
-    chosen = ballots.chosen.to_numpy(dtype=bool)
-    chances = np.maximum(ballots.confidence.to_numpy(dtype=float).round(3), LEAST_CHANCE)
-    votes = np.rint(_PARTS * (1 - np.log(chances) / np.log(LEAST_CHANCE))).astype(np.int64) + chosen
-    everyone = Track(ballots.start.to_numpy(), ballots.end.to_numpy(), codes, votes)
+    codes, names = pd.factorize(np.array(labels, dtype=object)[kept], sort=True)
+    chosen, row = np.flatnonzero(kept) < len(decisions.label), row[kept]
+    likelihood = np.log(np.maximum(np.round(odds, 3)[kept], LEAST_CHANCE))
+    votes = np.rint(_PARTS * (1 - likelihood / np.log(LEAST_CHANCE))).astype(np.int64) + chosen
+    everyone = Track(np.asarray(decisions.start)[row], np.asarray(decisions.end)[row], codes, votes)
+    voters, recognizers = pd.factorize(np.asarray(decisions.recognizer))
     tracks = []
-    for recognizer, rows in ballots.groupby("recognizer").indices.items():
+    for voter in np.unique(voters[row]):
+        recognizer, rows = recognizers[voter], voters[row] == voter
         track = Track(*(column[rows] for column in everyone))
         track = _latest(track) if recognizer in reported else vertical(track, chosen[rows], len(names))
         tracks.append(track._replace(votes=track.votes * max(round(weights.get(recognizer, 1.0) * 10_000), 1)))

@@ -5,90 +5,122 @@ by the next.
 """
 
 from collections import Counter
+from collections.abc import Container, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from situgraph.kg import arrivals, calendar, decisions, history, times
-from situgraph.kg.ontology import LOW_LEVEL, Ontology
+from situgraph.kg import arrivals, calendar, decisions, history, notifications, times
+from situgraph.kg.arrivals import Checkpoints
+from situgraph.kg.ontology import Ontology
 from situgraph.kg.reasoner import Classifier
 from situgraph.kg.store import Graph
-from situgraph.kg.terms import local_name
-from situgraph.kg.timeline import Timeline
+from situgraph.kg.terms import person
+from situgraph.kg.timeline import Timeline, Witness
 from situgraph.kg.times import DAY, HOUR, Span
-from situgraph.mappers.triples import REPORTED
 from situgraph.progress import progress
-from situgraph.recognizers import registry
-from situgraph.recognizers.router import Router
-from situgraph.recognizers.unifier import SLOT, unify
+from situgraph.recognizers import labelling, registry
+from situgraph.recognizers.router import Router, Step
 
 _PIECE = 10 * DAY
 
 
-def infer(graph: Graph) -> Counter[str]:
-    """Counts of the decisions and high-level contexts in the spans that were worked on."""
-    ontology = Ontology(graph)
-    router = Router(kind(graph) for kind in registry.known().values())
-    arrived = graph.select("internal/arrivals")
-    counts: Counter[str] = Counter()
+@dataclass
+class Task:
+    """One participant's share of a run."""
 
-    people, steps, changed = [], [], dict[str, list[Span]]()
-    for participant, zone, _ in graph.rows("internal/participants"):
-        checkpoints, own = (arrivals.Checkpoints(graph, participant), arrived[arrived.participant == participant])
-        people.append((participant, zone, checkpoints, own))
-        planned = list(router.plan(checkpoints, own))
-        steps += [(recognizer, participant, span) for recognizer, span in planned]
-        reported = own[own.kind == decisions.DECISION]
-        changed[participant] = [
-            *(recognizer.held(span) for recognizer, span in planned),
-            *zip(reported.start.tolist(), reported.end.tolist(), strict=True),
-        ]
-    # Validating and writing release the interpreter's lock, so they overlap with deciding the next span.
-    with ThreadPoolExecutor(1) as writer:
-        writing = writer.submit(bool)
-        for step in progress(steps, "Recognizing", "span"):
-            change, made = router.revise(*step)
+    checkpoints: Checkpoints
+    zone: str
+    arrived: Mapping[str, list[Span]]  # For each kind of data to look at, where it has changed.
+    changed: list[Span] = field(default_factory=list)  # Where their decisions may have changed.
+
+
+class Inference:
+    """The stages, with the models and definitions as they were when it was made."""
+
+    def __init__(self, graph: Graph, *, live: bool = False) -> None:
+        self.graph, self.live = graph, live
+        self.ontology = Ontology(graph)
+        self.router = Router(kind(graph) for kind in registry.known().values())
+        self.counts: Counter[str] = Counter()
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        return Classifier(self.ontology, waits=not self.live)
+
+    def recognize(self, tasks: Mapping[str, Task]) -> None:
+        steps: list[Step] = []
+        for task in tasks.values():
+            steps += self.router.plan(task.checkpoints, task.arrived)
+            task.changed += task.arrived.get(decisions.DECISION, [])
+        if not steps:
+            return
+        if not self.live:
+            # An earlier run may have stored the same decisions, and then have been cut short.
+            for recognizer, participant, span in steps:
+                tasks[participant].changed.append(recognizer.held(span))
+        # Validating and writing release the interpreter's lock, so they overlap with deciding the next span.
+        with ThreadPoolExecutor(1) as writer:
+            writing = writer.submit(bool)
+            pools = self.router.pools(steps)
+            for pool in pools if self.live else progress(pools, "Recognizing", "span"):
+                revision = self.router.revise(pool)
+                for participant, span in revision.differences:
+                    tasks[participant].changed.append(span)
+                writing.result()
+                writing = writer.submit(revision.change.commit, piecewise=True)
+                self.counts["decisions"] += revision.decisions
             writing.result()
-            writing = writer.submit(change.commit, piecewise=True)
-            counts["decisions"] += made
-        writing.result()
-    router.report_undecided()
 
-    # Only now are all labels known, so that one run of the reasoner can serve everyone.
-    classifier = Classifier(ontology)
-    for participant, zone, checkpoints, own in progress(people, "Classifying", "person"):
-        spans = changed[participant]
-        if checkpoints.outdated("contexts", zone):
+    def classify(self, task: Task, witness: Witness | None) -> None:
+        graph, participant, spans = self.graph, task.checkpoints.participant, task.changed
+        if everything := task.checkpoints.outdated("contexts", f"{task.zone} {labelling.VERSION}"):
             # The last decisions of a day may hold into the next.
             days = arrivals.occupied(graph, participant).values()
-            spans += [(start, end + HOUR) for own in days for start, end in own]
-        timeline = Timeline(classifier, participant, zone)
-        for span in times.pieces((times.widen(span, SLOT) for span in spans), _PIECE):
-            counts["high-level contexts"] += _rewrite(timeline, ontology, span)
-            calendar.cover(graph, participant, zone, span)
-        if checkpoints.outdated("classes", ontology.version):
-            parts = history.stored_combinations(ontology)
-            found = history.stored_moments(graph, ontology.definitions, parts, participant, zone)
-            for span in times.pieces(times.coalesce(history.changed(found, classifier.classify), HOUR), _PIECE):
-                counts["high-level contexts"] += timeline.reclassify(span)
-        checkpoints.settle(own.arrival)
-    history.drop_old_answers(ontology)
-    return +counts
+            spans = spans + [(start, end + HOUR) for own in days for start, end in own]
+        timeline = Timeline(self.classifier, participant, task.zone, witness)
+        for span in times.pieces(map(labelling.affected, spans), _PIECE):
+            episodes = labelling.episodes(self.ontology, participant, span)
+            self.counts["high-level contexts"] += timeline.rewrite(span, episodes)
+            calendar.cover(graph, participant, task.zone, span)
+        if task.checkpoints.outdated("classes", self.ontology.version) and not everything:
+            parts = history.stored_combinations(self.ontology)
+            found = history.stored_moments(graph, self.ontology.definitions, parts, participant, task.zone)
+            for span in times.pieces(times.coalesce(history.changed(found, self.classifier.classify), HOUR), _PIECE):
+                self.counts["high-level contexts"] += timeline.reclassify(span)
 
 
-def _rewrite(timeline: Timeline, ontology: Ontology, span: Span) -> int:
-    graph = ontology.graph
-    found = decisions.read(graph, timeline.participant, span)
-    recognizers = found.recognizer.unique().tolist()
-    categories = found.recognizer.map(dict(zip(recognizers, graph.values(recognizers, "sg:category"), strict=True)))
-    models = dict(zip(recognizers, graph.values(recognizers, "sg:currentModel"), strict=True))
-    weights = {recognizer: float(graph.value(model, "sg:weight")) for recognizer, model in models.items() if model}
-    reported = {one for one in recognizers if local_name(one).startswith(REPORTED)}
-    labels = {
-        # A label outside the ontology may win the vote, and then there is no context.
-        category: [
-            episode._replace(label=label)
-            for episode in unify(found[categories == category.iri], span, weights, reported)
-            if (label := ontology.read_as(episode.label))
-        ]
-        for category in LOW_LEVEL
-    }
-    return timeline.rewrite(span, labels)
+def reclassify(graph: Graph) -> None:
+    """Bring stored contexts under the definitions in force, and leave new data to the next inference."""
+    inference = Inference(graph)
+    people = [row for row in graph.rows("internal/participants") if graph.is_linked("sg:isContextOf", person(row[0]))]
+    _classify(inference, {name: Task(Checkpoints(graph, name), zone, {}) for name, zone, _ in people}, {})
+
+
+def infer(graph: Graph, spared: Container[str] = ()) -> Counter[str]:
+    """Counts of the decisions and high-level contexts in the spans that were worked on.
+
+    The `spared` arrivals are left to the stream that they belong to.
+    """
+    inference, tasks = Inference(graph), {}
+    waiting = {name: [one for one in own if one.node not in spared] for name, own in arrivals.waiting(graph).items()}
+    for participant, zone, _ in graph.rows("internal/participants"):
+        # Every kind is looked at, since its model may have changed.
+        arrived: dict[str, list[Span]] = {kind: [] for kind in arrivals.occupied(graph, participant)}
+        for one in waiting.get(participant, []):
+            arrived.setdefault(one.kind, []).append(one.span)
+        tasks[participant] = Task(Checkpoints(graph, participant), zone, arrived)
+    inference.recognize(tasks)
+    inference.router.report_undecided()
+
+    # Only now are all labels known, so that one run of the reasoner can serve everyone.
+    _classify(inference, tasks, waiting)
+    return +inference.counts
+
+
+def _classify(inference: Inference, tasks: Mapping[str, Task], waiting: Mapping[str, list[arrivals.Arrival]]) -> None:
+    witness = notifications.correct if notifications.is_kept(inference.graph) else None
+    for participant, task in progress(tasks.items(), "Classifying", "person"):
+        inference.classify(task, witness)
+        task.checkpoints.settle(one.node for one in waiting.get(participant, []))
+    history.drop_old_answers(inference.ontology)

@@ -169,7 +169,7 @@ class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
 
     def validate(self) -> pd.DataFrame:
         """Check the whole graph against the SHACL shapes. The frame of violations is empty if it conforms."""
-        found = exchange.validate(self.graph.store)
+        found = exchange.validate(self.graph.store, ["", *ontology.added_shapes(self.graph)])
         return pd.DataFrame(
             [(one.node.strip("<>"), one.message, one.value) for one in found], columns=["node", "problem", "value"]
         )

@@ -138,7 +138,7 @@ class Definitions:
         return {name: above for name, above in found.items() if above is not None}
 
     @cached_property
-    def _rivals(self) -> list[str]:
+    def rivals(self) -> list[str]:
         """The classes that win over the fallback: those with conditions of their own, unless they build on it."""
         uses: dict[str, set[str]] = {
             name: names(*self.sufficient(name)) - FRAME for name in self.axioms.classes - FRAME
@@ -164,8 +164,8 @@ class Definitions:
             for one in PARTS
         ]
         for name, definition in self.defined.items():
-            if name == FALLBACK and self._rivals:
-                definition = all_of([definition, Not(any_of(self._rivals))])
+            if name == FALLBACK and self.rivals:
+                definition = all_of([definition, Not(any_of(self.rivals))])
             lines.append(f"{name} owl:equivalentClass {turtle(definition)} .")
         lines += [
             f"{turtle(own)} rdfs:subClassOf {turtle(parent)} ."

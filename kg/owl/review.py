@@ -144,7 +144,7 @@ def _overlaps(definitions: Definitions, new: list[str]) -> list[Overlap]:
     }
     own_classes = [name for name in classes if name in new]
     cases: list[list[Expression]] = [[one] for one in labels.values()]
-    cases += [[*one, *observable] for one in [*([name] for name in own_classes), *suspects]]
+    cases += [[name, *observable] for name in own_classes] + [[*one, *observable] for one in suspects]
     answers = iter(definitions.ask(cases, relaxed=True))
     if lost := [label for label in labels if next(answers) is None]:
         raise OntologyError(f"{_listed(lost)} could no longer be a label on its own. Remove the axiom that forbids it.")

@@ -25,6 +25,7 @@ class InertialActivity(LearnedRecognizer):
     name = "inertial-activity"
     category = ACTIVITY
     modality = MOTION
+    pooled = True
     recipes = (
         Recipe("default", body_frame.any_placement_features, PairwiseDiscriminants, rejects_idle=True),
         Recipe("fixed-placement", body_frame.fixed_placement_features, PairwiseDiscriminants, rejects_idle=True),

@@ -1,9 +1,10 @@
 """What all verbs rest on: an open store, queries, and checks of names."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import wraps
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import pyoxigraph as ox
 
@@ -13,6 +14,19 @@ from situgraph.kg.errors import InputError, StoreError
 from situgraph.kg.store import Graph
 
 Names = str | Iterable[str]
+Verb = TypeVar("Verb", bound=Callable[..., Any])
+
+
+def exclusive(verb: Verb) -> Verb:
+    """Marks a verb that must not overlap with live inference. Where a service holds the store, it runs there."""
+
+    @wraps(verb)
+    def run(study: "OpenStudy", *arguments: Any, **options: Any) -> Any:
+        if (delegate := getattr(study.graph, "delegate", None)) is None:
+            return verb(study, *arguments, **options)
+        return delegate(verb.__name__, arguments, options)
+
+    return cast(Verb, run)
 
 
 class OpenStudy:
