@@ -31,6 +31,15 @@ class Track(NamedTuple):
     votes: NDArray[np.int64]
 
 
+class Tally(NamedTuple):
+    """Each recognizer's votes in each cell between two cuts for each label."""
+
+    recognizers: list[str]
+    cuts: Instants
+    labels: list[str]
+    votes: NDArray[np.int64]
+
+
 def unify(
     decisions: Decisions | pd.DataFrame, span: Span, weights: Mapping[str, float], reported: Container[str] = ()
 ) -> list[Episode]:
@@ -38,23 +47,35 @@ def unify(
 
     A rejection is no vote. The `reported` recognizers are those elsewhere, whose contexts keep their exact times.
     """
+    return elect(tally(decisions, reported), span, weights)
+
+
+def elect(counted: Tally, span: Span, weights: Mapping[str, float]) -> list[Episode]:
+    return runs(counted.cuts, horizontal(counted, weights), counted.labels, span)
+
+
+def tally(decisions: Decisions | pd.DataFrame, reported: Container[str] = ()) -> Tally:
     row, labels, odds = chances(decisions)
     kept = (np.asarray(decisions.label) != UNKNOWN)[row]
     if not kept.any():
-        return []
+        return Tally([], np.zeros(1, np.int64), [], np.zeros((0, 0, 1), np.int64))
     codes, names = pd.factorize(np.array(labels, dtype=object)[kept], sort=True)
     chosen, row = np.flatnonzero(kept) < len(decisions.label), row[kept]
     likelihood = np.log(np.maximum(np.round(odds, 3)[kept], LEAST_CHANCE))
     votes = np.rint(_PARTS * (1 - likelihood / np.log(LEAST_CHANCE))).astype(np.int64) + chosen
     everyone = Track(np.asarray(decisions.start)[row], np.asarray(decisions.end)[row], codes, votes)
     voters, recognizers = pd.factorize(np.asarray(decisions.recognizer))
-    tracks = []
+    tracks = {}
     for voter in np.unique(voters[row]):
         recognizer, rows = recognizers[voter], voters[row] == voter
         track = Track(*(column[rows] for column in everyone))
-        track = _latest(track) if recognizer in reported else vertical(track, chosen[rows], len(names))
-        tracks.append(track._replace(votes=track.votes * max(round(weights.get(recognizer, 1.0) * 10_000), 1)))
-    return _episodes(horizontal(tracks, len(names)), names.tolist(), span)
+        tracks[recognizer] = _latest(track) if recognizer in reported else vertical(track, chosen[rows], len(names))
+    cuts = np.unique(np.concatenate([everyone.starts[:1], *(edges for one in tracks.values() for edges in one[:2])]))
+    counts = []
+    for track in tracks.values():
+        interval, cell = _cells(track, cuts)
+        counts.append(_scores(cell, track.labels[interval], track.votes[interval], len(cuts) - 1, len(names)))
+    return Tally(list(tracks), cuts, names.tolist(), np.array(counts))
 
 
 def vertical(track: Track, chosen: NDArray[np.bool_], labels: int) -> Track:
@@ -71,14 +92,15 @@ def vertical(track: Track, chosen: NDArray[np.bool_], labels: int) -> Track:
     return Track(cuts[kept], cuts[kept + 1], label, -(-scores[kept, label] // covered[kept]))
 
 
-def horizontal(tracks: list[Track], labels: int) -> Track:
-    """At each instant, the label with the most weighted votes. A silent recognizer has none."""
-    track = Track(*map(np.concatenate, zip(*tracks, strict=True)))
-    cuts = np.unique(np.concatenate([track.starts, track.ends]))
-    interval, cell = _cells(track, cuts)
-    scores = _scores(cell, track.labels[interval], track.votes[interval], max(len(cuts) - 1, 0), labels)
-    kept = np.flatnonzero(scores.any(axis=1))
-    return Track(cuts[kept], cuts[kept + 1], scores[kept].argmax(axis=1), scores[kept].max(axis=1))
+def say(counted: Tally, weights: Mapping[str, float]) -> NDArray[np.int64]:
+    """Each recognizer's weight, as a whole number."""
+    return np.array([max(round(weights.get(one, 1.0) * 10_000), 1) for one in counted.recognizers], dtype=np.int64)
+
+
+def horizontal(counted: Tally, weights: Mapping[str, float]) -> NDArray[np.intp]:
+    """In each cell, the code of the label with the most weighted votes, or -1. A silent recognizer has none."""
+    scores = (say(counted, weights)[:, None, None] * counted.votes).sum(axis=0)
+    return np.where(scores.any(axis=1), scores.argmax(axis=1), -1)
 
 
 def _latest(track: Track) -> Track:
@@ -106,12 +128,13 @@ def _scores(
     return np.bincount(cell * labels + label, votes, cells * labels).astype(np.int64).reshape(cells, labels)
 
 
-def _episodes(track: Track, names: list[str], span: Span) -> list[Episode]:
-    starts, ends = np.maximum(track.starts, span[0]), np.minimum(track.ends, span[1])
-    starts, ends, labels = (column[starts < ends] for column in (starts, ends, track.labels))
+def runs(cuts: Instants, codes: NDArray[np.intp], names: list[str], span: Span) -> list[Episode]:
+    """The episodes within a span, from the code of each cell between two cuts."""
+    starts, ends = np.maximum(cuts[:-1], span[0]), np.minimum(cuts[1:], span[1])
+    starts, ends, labels = (column[(starts < ends) & (codes >= 0)] for column in (starts, ends, codes))
     if not len(starts):
         return []
     breaks = np.flatnonzero((labels[1:] != labels[:-1]) | (starts[1:] != ends[:-1]))
     first, last = np.append(0, breaks + 1), np.append(breaks, len(starts) - 1)
-    runs = zip(starts[first].tolist(), ends[last].tolist(), labels[first].tolist(), strict=True)
-    return [Episode(start, end, names[label]) for start, end, label in runs]
+    found = zip(starts[first].tolist(), ends[last].tolist(), labels[first].tolist(), strict=True)
+    return [Episode(start, end, names[label]) for start, end, label in found]
