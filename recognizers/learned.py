@@ -93,7 +93,7 @@ class LearnedRecognizer(Recognizer):
         rows = np.flatnonzero(pd.notna(labels) & ~pd.Series(labels).isin(self.graph.subjects("sg:auxiliary")))
         model = Model.fit(recipe, examples, labels, rows)
         model = replace(model, weight=validation_score(recipe, examples, labels, rows))
-        learned = {label for member in model.members.values() for label in member.labels}
+        learned = model.labels
         if left := Counter(local_name(label) for label in labels if label and label not in learned):
             names = ", ".join(sorted(left))
             log.info("Left out %d examples whose labels are auxiliary or too rare: %s.", left.total(), names)
@@ -145,6 +145,7 @@ class LearnedRecognizer(Recognizer):
             # Its decisions still name it until the next inference, but nothing will run it again.
             change.amend(previous, {"sg:parameters": None})
         facts = f"a sg:Model ; sg:recipe {text(model.recipe)} ; sg:weight {decimal(model.weight, 4)} ; "
+        facts += f"sg:learnedLabel {', '.join(sorted(model.labels))} ; "
         if people is None:
             change.put(iri, f"{facts}sg:shipped true ; sg:trainedOnFormat {', '.join(map(text, self.shipped_from))}")
         else:

@@ -64,6 +64,10 @@ class Model:
     members: dict[str, Member]  # By view.
     weight: float = 1.0  # Its say in a vote with other recognizers.
 
+    @property
+    def labels(self) -> set[str]:
+        return {label for member in self.members.values() for label in member.labels}
+
     @classmethod
     def fit(cls, recipe: Recipe, examples: Examples, labels: Labels, rows: Rows, only_for: Rows | None = None) -> Self:
         """Learn from the given rows alone. With `only_for`, views that those rows will not need are left out."""
