@@ -19,7 +19,8 @@ from situgraph.kg.terms import person
 from situgraph.kg.timeline import Timeline, Witness
 from situgraph.kg.times import DAY, HOUR, Span
 from situgraph.progress import progress
-from situgraph.recognizers import labelling, registry
+from situgraph.recognizers import registry
+from situgraph.recognizers.labelling import Labeller
 from situgraph.recognizers.router import Router, Step
 
 _PIECE = 10 * DAY
@@ -48,6 +49,10 @@ class Inference:
     def classifier(self) -> Classifier:
         return Classifier(self.ontology, waits=not self.live)
 
+    @cached_property
+    def labeller(self) -> Labeller:
+        return Labeller(self.ontology, self.classifier.classify)
+
     def recognize(self, tasks: Mapping[str, Task]) -> None:
         steps: list[Step] = []
         for task in tasks.values():
@@ -74,16 +79,18 @@ class Inference:
 
     def classify(self, task: Task, witness: Witness | None) -> None:
         graph, participant, spans = self.graph, task.checkpoints.participant, task.changed
-        if everything := task.checkpoints.outdated("contexts", f"{task.zone} {labelling.VERSION}"):
+        redefined = task.checkpoints.outdated("classes", self.ontology.version)
+        everything = task.checkpoints.outdated("contexts", f"{task.zone} {self.labeller.basis}")
+        if everything := everything or (redefined and self.labeller.uses_definitions(participant)):
             # The last decisions of a day may hold into the next.
             days = arrivals.occupied(graph, participant).values()
             spans = spans + [(start, end + HOUR) for own in days for start, end in own]
         timeline = Timeline(self.classifier, participant, task.zone, witness)
-        for span in times.pieces(map(labelling.affected, spans), _PIECE):
-            episodes = labelling.episodes(self.ontology, participant, span)
+        for span in times.pieces((self.labeller.affected(participant, one) for one in spans), _PIECE):
+            episodes = self.labeller.episodes(participant, span)
             self.counts["high-level contexts"] += timeline.rewrite(span, episodes)
             calendar.cover(graph, participant, task.zone, span)
-        if task.checkpoints.outdated("classes", self.ontology.version) and not everything:
+        if redefined and not everything:
             parts = history.stored_combinations(self.ontology)
             found = history.stored_moments(graph, self.ontology.definitions, parts, participant, task.zone)
             for span in times.pieces(times.coalesce(history.changed(found, self.classifier.classify), HOUR), _PIECE):

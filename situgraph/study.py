@@ -117,11 +117,17 @@ class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
         return learner.train(windows, recipe)
 
     @single_threaded()
-    def infer(self) -> dict[str, int]:
-        """Recognize, unify and classify whatever is new or outdated, and count what was worked on."""
+    def infer(self, *, cleaning: bool | None = None) -> dict[str, int]:
+        """Recognize, unify and classify whatever is new or outdated, and count what was worked on.
+
+        `cleaning` turns self-cleaning on or off for all contexts, and the store remembers it.
+        """
         from situgraph import inference
+        from situgraph.recognizers import labelling
 
         self._prepare()
+        if cleaning is not None:
+            labelling.set_cleaning(self.graph, cleaning)
         return dict(inference.infer(self.graph))
 
     @single_threaded()

@@ -71,10 +71,11 @@ def train(
 
 @click.command()
 @store_option
-def infer(store: Path) -> None:
+@click.option("--cleaning/--no-cleaning", default=None, help="Turn self-cleaning on or off, for later runs too.")
+def infer(store: Path, cleaning: bool | None) -> None:
     """Recognize, unify and classify whatever is new or outdated."""
     with opened(store) as study:
-        counts = study.infer()
+        counts = study.infer(cleaning=cleaning)
     click.echo(f"Inferred {counted(counts)}." if counts else "No new decisions or contexts.")
 
 

@@ -11,15 +11,16 @@ import pandas as pd
 from situgraph.evaluation.runs import Fold, Run
 from situgraph.evaluation.splits import Split
 from situgraph.kg.errors import ModelError
-from situgraph.kg.ontology import UNKNOWN
+from situgraph.kg.ontology import UNKNOWN, Category, Ontology
 from situgraph.kg.terms import local_name
 from situgraph.kg.timeline import label_at
 from situgraph.kg.windows import Windows
 from situgraph.progress import progress
 from situgraph.recognizers.examples import Examples, Rows
+from situgraph.recognizers.fusion import reconciled
 from situgraph.recognizers.learned import LearnedRecognizer, decided
 from situgraph.recognizers.models import Labels, Model, Recipe, validation_score
-from situgraph.recognizers.unifier import SLOT, unify
+from situgraph.recognizers.unifier import SLOT, elect, tally
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ class Entrant:
     """A recognizer with its examples, and their sides in each fold."""
 
     name: str
+    category: Category
     recipe: Recipe
     examples: Examples
     labels: Labels
@@ -66,11 +68,13 @@ class Entrant:
         examples, truth = recognizer.labelled(Windows(graph, table.drop_duplicates("window")), recipe)
         labelled = np.flatnonzero(pd.notna(truth))
         if isinstance(split, Model):
-            return cls(recognizer.name, recipe, examples, truth, {"all": (labelled[:0], labelled)}, split)
+            return cls(
+                recognizer.name, recognizer.category, recipe, examples, truth, {"all": (labelled[:0], labelled)}, split
+            )
         learnable = labelled[~pd.Series(truth[labelled]).isin(auxiliary)]
         sides = split.sides(examples, table[["window", "dataset"]])
         sides = {name: (np.intersect1d(a, learnable), np.intersect1d(b, labelled)) for name, (a, b) in sides.items()}
-        return cls(recognizer.name, recipe, examples, truth, sides, None)
+        return cls(recognizer.name, recognizer.category, recipe, examples, truth, sides, None)
 
     def side(self, fold: str, which: int) -> Rows:
         return self.sides[fold][which] if fold in self.sides else np.empty(0, dtype=np.intp)
@@ -101,7 +105,7 @@ def evaluate(run: Run, entrants: Sequence[Entrant]) -> None:
     run.check()
     for fold in progress(run.folds, "Evaluating", "fold"):
         if len(entrants) > 1:
-            made = _fused(entrants, fold)
+            made = _fused(entrants, fold, Ontology(run.graph))
         else:
             made = entrants[0].truth(entrants[0].side(fold.name, 1)).join(entrants[0].predict(fold.name))
         # What no model could see counts as an error, rather than dropping out of the score.
@@ -109,13 +113,14 @@ def evaluate(run: Run, entrants: Sequence[Entrant]) -> None:
     run.store()
 
 
-def _fused(entrants: Sequence[Entrant], fold: Fold) -> pd.DataFrame:
-    """The unifier's label for the first slot of each test example, as inference would give it."""
-    decisions = []
+def _fused(entrants: Sequence[Entrant], fold: Fold, ontology: Ontology) -> pd.DataFrame:
+    """The unifier's label for the first slot of each test example, as inference would give it before cleaning."""
+    decisions, known = [], {}
     for one in entrants:
         train, test = (one.side(fold.name, which) for which in (0, 1))
         if len(train) and len(test):
             fold.weights[one.name] = validation_score(one.recipe, one.examples, one.labels, train)
+            known[one.name] = set(one.labels[train])
             decisions.append(decided(one.examples, one.predict(fold.name)).assign(recognizer=one.name))
     if not decisions:
         raise ModelError(f"In fold {fold.name}, no recognizer has both training and test examples.")
@@ -125,7 +130,8 @@ def _fused(entrants: Sequence[Entrant], fold: Fold) -> pd.DataFrame:
     truth = truth.sort_values("start").drop_duplicates(["participant", "slot"])
     parts = []
     for participant, own in truth.groupby("participant"):
-        episodes = unify(made[made.participant == participant], (own.slot.min(), own.slot.max() + SLOT), fold.weights)
+        counted = reconciled(tally(made[made.participant == participant]), entrants[0].category, ontology, known)
+        episodes = elect(counted, (own.slot.min(), own.slot.max() + SLOT), fold.weights)
         labels = label_at(episodes, own.slot.to_numpy())
         parts.append(own.assign(label=labels, guess=labels, confidence=np.nan))
     return pd.concat(parts)
