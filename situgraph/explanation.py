@@ -10,7 +10,7 @@ import pandas as pd
 
 from situgraph.kg import arrivals, decisions, timeline, times
 from situgraph.kg.errors import InputError
-from situgraph.kg.ontology import HIGH_LEVEL, LOW_LEVEL, PARTS, UNIDENTIFIED, Category, Ontology
+from situgraph.kg.ontology import HIGH_LEVEL, LOW_LEVEL, PARTS, UNIDENTIFIED, UNKNOWN, Category, Ontology
 from situgraph.kg.owl.definitions import FALLBACK, Combination, Definitions
 from situgraph.kg.owl.expressions import any_of, words
 from situgraph.kg.reasoner import Classifier, moments
@@ -18,9 +18,11 @@ from situgraph.kg.store import Graph
 from situgraph.kg.terms import local_name, node, person
 from situgraph.kg.timeline import Episode
 from situgraph.kg.times import HOUR, Span
+from situgraph.recognizers.labelling import Labeller
 
 # Beyond this many questions the reasoner would keep a user waiting.
 _MOST_NEIGHBOURS = 2_500
+_MOST_CORRECTIONS = 5
 
 
 def definitions(known: Definitions) -> pd.DataFrame:
@@ -91,6 +93,7 @@ def explain(ontology: Ontology, participant: str, time: object) -> dict[str, Any
             for kind in LOW_LEVEL
             if kind in found
         ],
+        "corrections": _corrections(ontology, participant, context[:2], zone),
         "nearest": _nearest(ontology, combination) if context.label == UNIDENTIFIED else [],
     }
 
@@ -110,6 +113,13 @@ def as_text(found: dict[str, Any]) -> str:
             )
             lines += [f"    model: {one['recipe']} ({one['model']})"] * bool(one["model"])
             lines += [f"    from: {', '.join(one['sources'])}"] * bool(one["sources"])
+    for one in found["corrections"][:_MOST_CORRECTIONS]:
+        lines.append(
+            f"Self-cleaning changed {one['before'] or 'no activity'} to {one['after'] or 'no activity'}, "
+            f"{one['start']} to {one['end']}, because of {one['reason']}."
+        )
+    if (more := len(found["corrections"]) - _MOST_CORRECTIONS) > 0:
+        lines.append(f"It made {more} more correction{'s' * (more > 1)}.")
     lines += ["No definition fits. The nearest are:"] * bool(found["nearest"])
     return "\n".join(lines + [f"  {one['label']}, if {one['needs']}" for one in found["nearest"]])
 
@@ -148,6 +158,17 @@ def _behind(graph: Graph, made: decisions.Decisions, category: Category) -> Iter
             "recipe": model and graph.value(model, "sg:recipe"),
             "sources": sorted(set(filter(None, graph.values(list(sources), "rdfs:label")))),
         }
+
+
+def _corrections(ontology: Ontology, participant: str, span: Span, zone: str) -> list[dict[str, str | None]]:
+    labeller = Labeller(ontology, Classifier(ontology).consider)
+    found = []
+    for one in labeller.corrections(participant, span):
+        start, end = times.iso([one.start, one.end], zone)
+        before, after = (None if label == UNKNOWN else local_name(label) for label in (one.before, one.after))
+        reason = "the place" if one.by_place else "the decisions around it"
+        found.append({"start": start, "end": end, "before": before, "after": after, "reason": reason})
+    return found
 
 
 def _nearest(ontology: Ontology, combination: Combination) -> list[dict[str, str]]:
