@@ -44,7 +44,7 @@ def _add_stream(change: Change, signals: list[Signal], source: str, where: objec
         samples = arrived.get(channel, before)
         if len(before.keys) and channel in arrived:
             samples = before.union(samples)
-            if channel is ACCELERATION:
+            if channel == ACCELERATION:
                 _refuse_other_recording(before, arrived[channel], samples, starts, modality, where)
         changed |= samples.counts != before.counts
         for own, literal in zip(facts, samples.pack(channel), strict=True):
@@ -72,7 +72,7 @@ def _on_grid(signals: list[Signal], modality: Modality) -> tuple[Instants, dict[
     tick = modality.length // TICKS
     whole = {}
     for channel in dict.fromkeys(signal.channel for signal in signals):
-        own = [signal for signal in signals if signal.channel is channel]
+        own = [signal for signal in signals if signal.channel == channel]
         keys = np.concatenate([signal.instants for signal in own])
         keys += tick // 2
         keys //= tick
