@@ -1,6 +1,6 @@
 """A person-day of 50 Hz six-axis CSV to stored, validated high-level contexts, against TSFEL's features alone.
 
-    python benchmarks/person_day.py HAPT_FOLDER [--hours 24] [--model paper]
+    python benchmarks/person_day.py HAPT_FOLDER [--hours 24] [--model paper] [--without-peer]
 
 The day is HAPT's recordings of users 21 to 25, repeated, and the model is trained on the others beforehand.
 Our time is that of two fresh processes, `ingest` and `infer`. TSFEL is handed windows that are already in memory.
@@ -16,12 +16,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-import tsfel
+import pyarrow as pa
+import pyarrow.csv
 
 from situgraph import Study, simulation
 from situgraph.ingestion import save_frame
 
 START = pd.Timestamp("2024-05-06", tz="UTC")
+DAY_ROWS = 24 * 3600 * 50
 COLUMNS = [f"{sensor}_{axis}" for sensor in ("acc", "gyro") for axis in "xyz"]
 PUBLISHED_KINDS = {
     "Mean", "Zero crossing rate", "Max", "Min", "Standard deviation", "Median", "Interquartile range",
@@ -35,15 +37,29 @@ def compose(hapt: Path, folder: Path, hours: float) -> np.ndarray:
         np.hstack([np.loadtxt(acc) * 9.80665, np.loadtxt(acc.with_name(acc.name.replace("acc", "gyro")))])
         for acc in sorted(hapt.rglob("acc_*_user2[1-5].txt"))
     ]
-    samples = np.resize(np.concatenate(recordings), (round(hours * 3600 * 50), 6)).round(5)
-    table = pd.DataFrame(samples, columns=COLUMNS)
-    table.insert(0, "time", int(START.timestamp()) * 1000 + 20 * np.arange(len(table)))
-    save_frame(table, folder / "motion.csv")
+    rows = round(hours * 3600 * 50)
+    samples = np.resize(np.concatenate(recordings), (min(rows, DAY_ROWS), 6)).round(5)
+    with (folder / "motion.csv").open("wb") as file:
+        for first in range(0, rows, DAY_ROWS):
+            table = pd.DataFrame(samples[: rows - first], columns=COLUMNS)
+            table.insert(0, "time", int(START.timestamp()) * 1000 + 20 * (first + np.arange(len(table))))
+            options = pyarrow.csv.WriteOptions(include_header=not first)
+            pyarrow.csv.write_csv(pa.Table.from_pandas(table), file, options)
     stays = [(PLACES[name], hours * 900) for name in ("Home", "Office", "Gym", "Home")]
     save_frame(simulation.track(START, stays, interval_s=60), folder / "track.csv")
-    rows = "".join(f"{name},{lat},{lon},80\n" for name, (lat, lon) in PLACES.items())
-    (folder / "places.csv").write_text("label,latitude,longitude,radius_m\n" + rows)
+    lines = "".join(f"{name},{lat},{lon},80\n" for name, (lat, lon) in PLACES.items())
+    (folder / "places.csv").write_text("label,latitude,longitude,radius_m\n" + lines)
     return samples
+
+
+def measured(command: list[object]) -> tuple[float, float]:
+    """A command's CPU seconds and peak kilobytes. A child would inherit our peak, so a small process starts it."""
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr); "
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
+    )
+    cpu_s, peak = map(float, subprocess.check_output([sys.executable, "-c", script, *command]).split())
+    return cpu_s, peak / (1024 if sys.platform == "darwin" else 1)
 
 
 def ours(hapt: Path, folder: Path, model: str | None) -> float:
@@ -57,15 +73,17 @@ def ours(hapt: Path, folder: Path, model: str | None) -> float:
     total = 0.0
     for command in (["ingest", *files, "--participant", "p01"], ["infer"]):
         began = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "situgraph", *command, "--store", store], check=True)
+        cpu_s, peak_kb = measured([sys.executable, "-m", "situgraph", *command, "--store", store])
         total += (taken := time.perf_counter() - began)
-        print(f"  {command[0]}: {taken:.1f} s")
+        print(f"  {command[0]}: {taken:.1f} s, {cpu_s:.1f} s of CPU, {peak_kb / 1e3:.0f} MB of memory")
     size = sum(path.stat().st_size for path in store.rglob("*"))
     print(f"  store {size / 1e6:.0f} MB, CSV {files[0].stat().st_size / 1e6:.0f} MB")
     return total
 
 
 def peer(samples: np.ndarray, jobs: int | None) -> float:
+    import tsfel
+
     settings = {
         domain: {name: feature for name, feature in features.items() if name in PUBLISHED_KINDS}
         for domain, features in tsfel.get_features_by_domain().items()
@@ -83,12 +101,16 @@ def main() -> None:
     parser.add_argument("hapt", type=Path)
     parser.add_argument("--hours", type=float, default=24)
     parser.add_argument("--model")
+    parser.add_argument("--without-peer", action="store_true")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     with TemporaryDirectory() as scratch:
         samples = compose(arguments.hapt, Path(scratch), arguments.hours)
         taken = ours(arguments.hapt, Path(scratch), arguments.model)
-    print(f"situgraph: {taken:.1f} s for {len(samples):,} rows")
+    print(f"situgraph: {taken:.1f} s for {arguments.hours:g} hours")
+    if arguments.without_peer:
+        return
+    samples = np.resize(samples, (round(arguments.hours * 3600 * 50), 6))
     single, parallel = peer(samples, None), peer(samples, -1)
     print(f"{single / taken:.1f} times faster than TSFEL on one core, {parallel / taken:.1f} times on all cores")
 

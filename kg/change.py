@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import TypeVar
 
 import pyoxigraph as ox
@@ -9,13 +10,15 @@ import pyoxigraph as ox
 from situgraph.kg.errors import InputError, StoreError
 from situgraph.kg.ontology import STORE
 from situgraph.kg.store import Graph, plain
-from situgraph.kg.terms import PREFIXES, PROLOGUE
+from situgraph.kg.terms import PROLOGUE
 from situgraph.kg.validation import Violation, violations
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 # Oxigraph's bulk loader is twice as fast as a transaction, but costs a set of files for each call.
 _BULK_FROM_NODES = 2_000
+_BULK_FROM_CHARACTERS = 4_000_000
 _PIECE_CHARACTERS = 24_000_000
 _LINK_FACTS = ("rdf:type", "sg:category")
 
@@ -24,11 +27,29 @@ class ShapeError(InputError):
     """A write breaks the SHACL shapes, and none of it was stored."""
 
 
+@dataclass(frozen=True)
+class Write:
+    """What a validated change does to the graph: one transaction, and then Turtle texts of new nodes in bulk."""
+
+    removed: set[ox.Quad]
+    added: set[ox.Quad]
+    bulk: list[str]
+
+    def apply(self, graph: Graph) -> None:
+        try:
+            graph.write(self.removed, self.added)
+            side_by_side(graph.load, self.bulk)
+        except OSError as error:
+            raise StoreError(f"The store cannot be written: {error}. Cure that, and run this again.") from None
+
+
 class Change:
     """Descriptions to store together. A description is a Turtle predicate-object list about one node."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, *, after: "Change | None" = None) -> None:
+        """`after` is a change that will be stored first, so that this one may link to its nodes."""
         self.graph = graph
+        self._earlier = after._descriptions if after else {}
         self.origins: dict[str, str] = {}  # Where in a file a node came from, for messages.
         self._descriptions: dict[str, str] = {}
         self._superseded: set[str] = set()
@@ -64,7 +85,8 @@ class Change:
 
     @property
     def is_large(self) -> bool:
-        return len(self._descriptions.keys() - self._superseded) >= _BULK_FROM_NODES
+        new = [own for node, own in self._descriptions.items() if node not in self._superseded]
+        return len(new) >= _BULK_FROM_NODES or sum(map(len, new)) >= _BULK_FROM_CHARACTERS
 
     def commit(self, *, piecewise: bool = False) -> bool:
         """Validate everything, then write it in one transaction. Returns whether the graph changed.
@@ -72,46 +94,42 @@ class Change:
         With `piecewise`, the new nodes of a large change follow the transaction in bulk, each node whole.
         A crash can then leave some of them out, so the caller must be able to finish on a second run.
         """
+        if write := self.prepare(piecewise=piecewise):
+            write.apply(self.graph)
+        return write is not None
+
+    def prepare(self, *, piecewise: bool = False) -> Write | None:
+        """Validate, and say what `commit` would write, if anything."""
         nodes = list(self._descriptions)
         bulk = [node for node in nodes if node not in self._superseded] if piecewise and self.is_large else []
         removed, added = self._difference([n for n in nodes if n in self._superseded] if bulk else nodes)
         if not (removed or added or bulk):
-            return False
+            return None
         self.check()
-        try:
-            self._write(removed, added)
-            _side_by_side(self._load, self._pieces(bulk))
-        except OSError as error:
-            raise StoreError(f"The store cannot be written: {error}. Cure that, and run this again.") from None
-        return True
+        return Write(removed, added, [self._turtle(piece) for piece in self._pieces(bulk)])
 
     def check(self) -> None:
         """Validate without writing."""
-        batches = _side_by_side(self._violations, self._pieces(list(self._descriptions)))
+        batches = side_by_side(self._violations, self._pieces(list(self._descriptions)))
         if found := [violation for batch in batches for violation in batch]:
             raise ShapeError(self._explain(found))
 
     def _difference(self, nodes: list[str]) -> tuple[set[ox.Quad], set[ox.Quad]]:
-        stored = {quad for node in self._superseded for quad in self.graph.facts(node)}
+        stored = set(self.graph.facts_of(self._superseded))
         # Oxigraph normalizes literals, so they are compared in the form that a store gives them.
         scratch = ox.Store()
         scratch.load(self._turtle(nodes), ox.RdfFormat.TURTLE)
         wanted = set(scratch)
         return stored - wanted, wanted - stored
 
-    def _write(self, removed: set[ox.Quad], added: set[ox.Quad]) -> None:
-        if not removed:
-            self.graph.store.extend(added)
-            return
-        old, new = ("".join(f"{quad.triple} .\n" for quad in quads) for quads in (removed, added))
-        self.graph.store.update(f"DELETE DATA {{ {old} }} ; INSERT DATA {{ {new} }}", prefixes=PREFIXES)
-
-    def _load(self, nodes: list[str]) -> None:
-        # The text has just been parsed strictly, for validation.
-        self.graph.store.bulk_load(self._turtle(nodes), ox.RdfFormat.TURTLE, lenient=True)
-
     def _turtle(self, nodes: Iterable[str]) -> str:
-        return "".join([PROLOGUE, *(f"{node} {self._descriptions[node]} .\n" for node in nodes)])
+        own, earlier = self._descriptions, self._earlier
+        return "".join([PROLOGUE, *(f"{node} {own.get(node) or earlier[node]} .\n" for node in nodes)])
+
+    def _split(self, nodes: set[str]) -> tuple[set[str], set[str]]:
+        """Those nodes that are described here, and those that stay as they are stored."""
+        described = {node for node in nodes if node in self._descriptions or node in self._earlier}
+        return described, nodes - described - self._superseded
 
     def _pieces(self, nodes: list[str]) -> Iterator[list[str]]:
         size, first = 0, 0
@@ -123,10 +141,9 @@ class Change:
 
     def _violations(self, nodes: list[str]) -> list[Violation]:
         own = set(nodes)
-        outside = self._mentioned - own
-        stored = outside - self._descriptions.keys() - self._superseded
-        links = (quad for node in stored for edge in _LINK_FACTS for quad in self.graph.facts(node, edge))
-        turtle = self._turtle([*nodes, *(outside & self._descriptions.keys())])
+        described, stored = self._split(self._mentioned - own)
+        links = (quad for edge in _LINK_FACTS for quad in self.graph.facts_of(stored, edge))
+        turtle = self._turtle([*nodes, *described])
         turtle += "".join(f"{quad.triple} .\n" for quad in links)
         found = violations(turtle, own.__contains__)
         for quad in self.graph.facts(STORE, "sg:shapes"):
@@ -138,12 +155,12 @@ class Change:
         targets = {
             str(quad.object) for quad in ox.parse(turtle, ox.RdfFormat.TURTLE) if type(quad.object) is ox.NamedNode
         }
-        stored = targets - self._descriptions.keys() - self._superseded
-        types = "".join(f"{quad.triple} .\n" for node in stored for quad in self.graph.facts(node, "rdf:type"))
+        described, stored = self._split(targets)
+        types = "".join(f"{quad.triple} .\n" for quad in self.graph.facts_of(stored, "rdf:type"))
         hierarchy = "".join(
             f"{own} rdfs:subClassOf {above} .\n" for own, above in self.graph.rows("internal/subclasses")
         )
-        return types + hierarchy + self._turtle(targets & self._descriptions.keys())
+        return types + hierarchy + self._turtle(described)
 
     def _explain(self, found: list[Violation]) -> str:
         order = {node: position for position, node in enumerate(self._descriptions)}
@@ -156,9 +173,9 @@ class Change:
         )
 
 
-def _side_by_side(work: Callable[[list[str]], T], pieces: Iterable[list[str]]) -> list[T]:
+def side_by_side(work: Callable[[S], T], pieces: Iterable[S]) -> list[T]:
     """Both engines release the interpreter's lock while they work."""
     if len(pieces := list(pieces)) < 2:
         return list(map(work, pieces))
     with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(work, pieces))
+        return list(pool.map(work, pieces))  # A failure cancels what has not begun.

@@ -25,6 +25,7 @@ FORMATS = {
     "jsonld": ox.RdfFormat.JSON_LD,
 }
 SUFFIXES = {".nq": "nquads", ".nquads": "nquads", ".trig": "trig", ".ttl": "turtle", ".jsonld": "jsonld"}
+_MOST_TRIPLE_TERMS = 1_000
 
 
 def whole(graph: Graph, data: Iterable[ox.Quad] | None = None) -> Iterator[ox.Quad]:
@@ -102,6 +103,10 @@ def restore(graph: Graph, path: Path, format: str) -> bool:
 
 
 def _check_export(path: Path, quads: Callable[[], Iterator[ox.Quad]]) -> None:
+    # The parser is recursive on nested triple terms, of which an export has none.
+    with path.open("rb") as file:
+        if sum(block.count(b"<<") for block in iter(lambda: file.read(1 << 22), b"")) > _MOST_TRIPLE_TERMS:
+            raise InputError(f"{path} has `<<` over {_MOST_TRIPLE_TERMS:,} times, unlike an export. Export it again.")
     marker = ox.NamedNode(f"{SG}formatVersion")
     versions = [plain(quad.object) for quad in quads() if quad.predicate == marker]
     if not versions:

@@ -1,6 +1,7 @@
 """Users' own SPARQL: it may read the graph, and may neither change it nor reach the network."""
 
 import re
+from itertools import accumulate
 from typing import Any
 
 import pyoxigraph as ox
@@ -8,12 +9,16 @@ import pyoxigraph as ox
 from situgraph.kg.errors import QueryError
 from situgraph.kg.store import Graph
 
+MOST_CHARACTERS, DEEPEST = 1_000_000, 100
+# IRIs, texts, comments and escapes, in which a bracket is no bracket.
+_INERT = re.compile(r"""<[^<>"{}\s]*>|\\.|#.*|("{3}|'{3})(?:\\.|(?!\1)[\s\S])*+\1?|(["'])(?:\\.|(?!\2).)*+\2?""")
 _SERVICE = re.compile("(s)e(rvice)", re.IGNORECASE)
 _UPDATE = re.compile(r"\b(INSERT|DELETE|LOAD|CLEAR|DROP|CREATE|COPY|MOVE|ADD)\s", re.IGNORECASE)
 
 
 def ask(graph: Graph, sparql: str) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
     """Run a query. Updates, `LOAD` among them, are not part of the query grammar and fail to parse."""
+    _refuse_huge(sparql)
     if _SERVICE.search(sparql):
         _refuse_service(sparql)
     try:
@@ -28,6 +33,15 @@ def ask(graph: Graph, sparql: str) -> ox.QuerySolutions | ox.QueryBoolean | ox.Q
     except RuntimeError as error:
         raise QueryError(f"The query cannot be run: {error}") from None
     return result
+
+
+def _refuse_huge(sparql: str) -> None:
+    """The parser is recursive, and would take the process down with it."""
+    if len(sparql) > MOST_CHARACTERS:
+        raise QueryError(f"The query has over {MOST_CHARACTERS:,} characters. Split it.")
+    brackets = re.findall(r"[][(){}]", _INERT.sub("", sparql))
+    if max(accumulate(1 if one in "[({" else -1 for one in brackets), default=0) > DEEPEST:
+        raise QueryError(f"The query's brackets are nested over {DEEPEST} deep. Flatten it.")
 
 
 def _refuse_service(sparql: str) -> None:

@@ -30,18 +30,19 @@ _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?
 
 def instants(table: Table, name: str, options: Options, participant: str, *, elapsed: bool = False) -> Instants:
     """Read ISO 8601 or Unix times. With `elapsed`, numbers that are no dates count from `--start`."""
-    if _NUMERIC.fullmatch(table.cells[name][0].as_py().strip()):
+    if table.as_first(f"{name} is a number", bool(_NUMERIC.fullmatch(table.cells[name][0].as_py().strip()))):
         return _from_numbers(table, name, options, participant, elapsed)
     return _from_text(table, name, options.zone(participant))
 
 
 def _from_numbers(table: Table, name: str, options: Options, participant: str, elapsed: bool) -> Instants:
     numbers = table.numbers(name)
+    first, least = table.as_first(f"start of {name}", (numbers[0], numbers.min()))
     titled = table.header.units.get(name, "").lower()
     declared = options.time_unit or _UNIT_NAMES.get(titled.removesuffix("s"), titled)
     units = [declared] if declared in MICROSECONDS else list(MICROSECONDS)
     for unit in units:
-        if EARLIEST <= numbers[0] * MICROSECONDS[unit] < LATEST:
+        if EARLIEST <= first * MICROSECONDS[unit] < LATEST:
             scaled = np.rint(numbers * MICROSECONDS[unit])
             table.refuse(
                 (scaled < EARLIEST) | (scaled >= LATEST),
@@ -49,7 +50,7 @@ def _from_numbers(table: Table, name: str, options: Options, participant: str, e
                 name,
             )
             _refuse_rounded(table, name, MICROSECONDS[unit])
-            if elapsed and options.start:
+            if elapsed and options.start and not table.continued:
                 log.warning("%s has a clock of its own, so --start does not apply to it.", table.path)
             return np.asarray(scaled, dtype=np.int64)
     if not (elapsed and options.start):
@@ -57,7 +58,8 @@ def _from_numbers(table: Table, name: str, options: Options, participant: str, e
         table.fail(0, f"that is no Unix time from 1990 to 2100. {cure}", name)
     if declared and declared not in MICROSECONDS:
         raise InputError(f"{table.path}: {name} is in {declared!r}. Give it in s, ms, us or ns, and name that unit.")
-    passed = np.rint((numbers - numbers.min()) * MICROSECONDS[units[0]])
+    table.refuse(numbers < least, "a long table that counts from --start must begin at its start. Sort it", name)
+    passed = np.rint((numbers - least) * MICROSECONDS[units[0]])
     table.refuse(passed > LATEST - EARLIEST, "that is too long after the start. Check --time-unit", name)
     return np.asarray(passed, dtype=np.int64) + options.clock(participant)
 

@@ -2,11 +2,12 @@
 
 import csv
 import gzip
+import io
 import logging
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -18,13 +19,15 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from situgraph.kg.errors import InputError
+from situgraph.mappers import workbook
+from situgraph.mappers.archives import MOST_EXPANSION, most_expanded
 
 log = logging.getLogger(__name__)
 
-# Sensor tables shrink about tenfold.
-MOST_EXPANSION = 200
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 30
+# No cell is longer than this. The parser reads some dozens of these ahead.
+_BATCH_BYTES = 1 << 21
 _UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
 _OTHER_NAMES = {
     "time": ("timestamp", "datetime", "tracked_at"),
@@ -37,11 +40,6 @@ _ENOUGH_TO_COMPARE = 10
 
 def column_name(title: str) -> str:
     return re.sub(r"[\s-]+", "_", title.strip().lower())
-
-
-def most_expanded(archive: Path) -> int:
-    """The number of bytes past which an archive is refused."""
-    return MOST_EXPANSION * archive.stat().st_size + 2**26
 
 
 @dataclass(frozen=True)
@@ -103,12 +101,18 @@ def _readable(path: Path) -> Iterator[None]:
 
 
 def _first_lines(path: Path) -> list[str]:
+    if workbook.is_workbook(path):
+        return list(islice(io.StringIO(workbook.as_csv(path), newline=None), _TITLE_LINES))
     opener = gzip.open if path.suffix == ".gz" else open
     with _readable(path), opener(path, "rt", encoding="utf-8-sig") as file:
         return list(islice(iter(lambda: file.readline(100_000), ""), _TITLE_LINES))
 
 
-def _unzipped(path: Path) -> pa.Buffer:
+def _source(path: Path) -> Path | pa.Buffer:
+    if workbook.is_workbook(path):
+        return pa.py_buffer(workbook.as_csv(path).encode())
+    if path.suffix != ".gz":
+        return path
     with _readable(path), gzip.open(path) as file:
         content = file.read(most_expanded(path))
         if file.read(1):
@@ -116,8 +120,11 @@ def _unzipped(path: Path) -> pa.Buffer:
     return pa.py_buffer(content)
 
 
-def cells(path: Path, header: Header) -> tuple[pa.Table, NDArray[np.int64]]:
-    """The rows under the header as text, and the number of each. A column with no name is `?` and its position."""
+def blocks(path: Path, header: Header, block_bytes: float) -> Iterator[tuple[pa.Table, NDArray[np.int64]]]:
+    """The rows under the header as text, and the number of each. A column with no name is `?` and its position.
+
+    Unless it is the only one, each block holds at least `block_bytes`.
+    """
     body = [line for line in _first_lines(path)[header.line :] if line.strip(header.delimiter + " \t\n")]
     with _readable(path):
         first = next(csv.reader(body, delimiter=header.delimiter), [])
@@ -127,49 +134,65 @@ def cells(path: Path, header: Header) -> tuple[pa.Table, NDArray[np.int64]]:
     names = [name or f"?{position}" for position, name in enumerate(padded)]
     if not first:
         raise InputError(f"{path} has no rows of data. Check the export that made it.")
-    table, skipped = _parsed(path, header, names)
-    lines = np.arange(header.line + 1, header.line + 1 + len(table) + len(skipped))
-    if skipped:
-        lines = lines[~np.isin(lines, skipped)]
-    # A gzip file has a checksum to show that it is whole.
-    if path.suffix != ".gz" and len(table):
+    source, line, skipped = _source(path), header.line, list[int]()
+
+    def numbered(batches: list[pa.RecordBatch]) -> tuple[pa.Table, NDArray[np.int64]]:
+        nonlocal line
+        table = pa.Table.from_batches(batches, pa.schema(dict.fromkeys(names, pa.string())))
+        later = [number for number in skipped if number > line]
+        lines = np.arange(line + 1, line + 1 + len(table) + len(later))
+        lines = lines[~np.isin(lines, later)][: len(table)]
+        line = int(lines.max(initial=line))
+        return table, lines
+
+    full: list[pa.RecordBatch] = []
+    filling: list[pa.RecordBatch] = []
+    size = 0
+    for batch in _batches(path, source, header, names, skipped):
+        filling.append(batch)
+        if (size := size + batch.nbytes) >= block_bytes:
+            if full:
+                yield numbered(full)
+            full, filling, size = filling, [], 0
+    table, lines = numbered(full + filling)
+    # What was unpacked has a checksum to show that it is whole.
+    if source is path and len(table):
         _refuse_cut_cell(path, header.delimiter, table.columns[-1][-1000:].to_pylist(), int(lines[-1]))
-    return table, lines
+    yield table, lines
 
 
-def _parsed(path: Path, header: Header, names: list[str]) -> tuple[pa.Table, list[int]]:
-    """The table, and the numbers of the blank rows that it lacks."""
-    source = _unzipped(path) if path.suffix == ".gz" else path
-    # Unless the parser is told to mind quotes, which is slower, a stray one silently swallows the rest of its block.
-    quoted = path.suffix == ".gz" or _has_quotes(path, header)
-    blank: list[int] = []
+def _batches(
+    path: Path, source: Path | pa.Buffer, header: Header, names: list[str], skipped: list[int]
+) -> Iterator[pa.RecordBatch]:
+    """The rows, without blank ones that lack cells. The numbers of those go to `skipped`."""
     ragged: list[pyarrow.csv.InvalidRow] = []
 
     def note(row: pyarrow.csv.InvalidRow) -> str:
         if row.text.strip(header.delimiter + " \t"):
             ragged.append(row)
             return "error"
-        blank.append(row.number)
+        skipped.append(row.number)
         return "skip"
 
-    def parse(threads: bool) -> pa.Table:
-        return pyarrow.csv.read_csv(
+    # Unless the parser is told to mind quotes, which is slower, a stray one silently swallows the rest of its batch.
+    quoted = source is not path or _has_quotes(path, header)
+    try:
+        with pyarrow.csv.open_csv(
             source,
-            pyarrow.csv.ReadOptions(use_threads=threads, block_size=1 << 22, skip_rows=header.line, column_names=names),
+            # Only a single thread knows which row it is on.
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=_BATCH_BYTES, skip_rows=header.line, column_names=names
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=header.delimiter,
                 ignore_empty_lines=False,
                 newlines_in_values=quoted,
-                invalid_row_handler=None if threads else note,
+                invalid_row_handler=note,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-
-    with suppress(pa.ArrowInvalid):
-        return parse(threads=True), []
-    # Only a single thread knows which row it is on.
-    try:
-        return parse(threads=False), blank
+        ) as reader:
+            yield from reader
+        return
     except pa.ArrowInvalid as error:
         if not ragged and "straddl" in str(error):
             raise InputError(f"{path} has a cell of several megabytes. Look for a quote that never closes.") from None

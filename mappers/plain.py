@@ -22,6 +22,9 @@ log = logging.getLogger(__name__)
 _LONGEST_INTERVAL = 400 * DAY
 _INTERVAL_COLUMNS = ("category", "label", "start", "end")
 _OTHER_IDENTIFIERS = ("participant_id", "subject", "subject_id", "user", "user_id")
+_DEVICES = ("phone", "watch")
+# What people write under a table, or what remains of a second header.
+_NOT_A_NAME = re.compile(r"((sub|grand )?totals?|sum|average|mean|median|count|gesamt|summe|participant)\W*", re.I)
 _MOTION_COLUMNS = [f"{sensor}_{axis}" for sensor in ("acc", "gyro", "mag") for axis in "xyz"]
 
 T = TypeVar("T")
@@ -29,12 +32,14 @@ Reader = Callable[[str, Table, Options], Iterator[Record]]
 
 
 def _inertial(participant: str, table: Table, options: Options) -> Iterator[Record]:
-    if axes := [name for name in table.header.names if re.search("[_.][xyz]$", name) and name not in _MOTION_COLUMNS]:
+    axes = [name for name in table.header.names if re.search("[_.][xyz]$", name) and name not in _MOTION_COLUMNS]
+    if axes and not table.continued:
         log.warning("%s: not read: %s. Sensors are named acc, gyro and mag.", table.path, ", ".join(axes))
     streams = list(table.groups("device")) if "device" in table and table.given("device").any() else [("", table)]
+    devices = {name.lower() for name, _ in streams} | {table.as_first("device", streams[0][0].lower())}
     for name, rows in streams:
-        named = name.lower() if name.lower() in ("phone", "watch") else None
-        if len(streams) > 1 and not named:
+        named = name.lower() if name.lower() in _DEVICES else None
+        if len(devices) > 1 and not (named and table.as_first("device", "") in _DEVICES):
             rows.fail(0, "several devices would be blended. Write phone or watch, or split the file", "device")
         if named and options.device not in (None, named):
             rows.fail(0, f"--device says {options.device}. Leave that option out", "device")
@@ -42,7 +47,7 @@ def _inertial(participant: str, table: Table, options: Options) -> Iterator[Reco
 
 
 def _stream(participant: str, device: str, table: Table, options: Options) -> Iterator[Record]:
-    instants = clock.spread(clock.instants(table, "time", options, participant, elapsed=True), table.path)
+    instants = clock.spread(clock.instants(table, "time", options, participant, elapsed=True), table.place)
     sensors = (
         ("acc", ACCELERATION, options.acc_unit, -1 if options.acc_sign == "apple" else 1),
         ("gyro", ANGULAR_VELOCITY, options.gyro_unit, 1),
@@ -56,7 +61,7 @@ def _stream(participant: str, device: str, table: Table, options: Options) -> It
             raise InputError(f"{table.path} has no column {missing[0]}. A sensor needs all of {', '.join(names)}.")
         scales = [sign * signals.factor(channel, table.header.units.get(name, unit), table.path) for name in names]
         values = signals.axes(table, names, scales)
-        yield signals.motion(participant, device, channel, instants, values, table.path)
+        yield signals.motion(participant, device, channel, instants, values, table.place)
 
 
 def gps(participant: str, table: Table, options: Options) -> Iterator[Record]:
@@ -80,6 +85,8 @@ def _places(participant: str, table: Table, options: Options) -> Iterator[Record
 
 
 def _participants(participant: str, table: Table, options: Options) -> Iterator[Record]:
+    if _NOT_A_NAME.fullmatch(participant):
+        table.fail(0, f"{participant!r} looks like a sum or a heading. Remove the row, or rename the person")
     names = [name for name in table.header.names if name and name != "participant"]
     attributes: dict[str, str] = {}
     for name in names:
@@ -131,19 +138,33 @@ def _at(table: Table, row: int, convert: Callable[..., T], *arguments: object) -
         raise InputError(f"{table.origin(row)}: {error}") from None
 
 
-def mapper(name: str, columns: Sequence[str], reader: Reader, tells: Callable[[Path], bool] | None = None) -> Mapper:
-    """A table format whose rows belong to its `participant` column, or else to `--participant`."""
+def mapper(
+    name: str,
+    columns: Sequence[str],
+    reader: Reader,
+    tells: Callable[[Path], bool] | None = None,
+    *,
+    in_blocks: bool = False,
+) -> Mapper:
+    """A table format whose rows belong to its `participant` column, or else to `--participant`.
+
+    With `in_blocks`, the reader is given a long table a part at a time.
+    """
 
     def files(path: Path) -> list[Path]:
         return [path] if has_columns(path, columns) and (tells is None or tells(path)) else []
 
     def read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
-        table = Table.read(paths[0], columns)
+        for table in Table.blocks(paths[0], columns, "time") if in_blocks else [Table.read(paths[0], columns)]:
+            yield from by_participant(table, options)
+
+    def by_participant(table: Table, options: Options) -> Iterator[Record]:
         if "participant" not in table:
             if not options.participant:
                 raise InputError(f"{table.path} has no column participant. Add it, or give --participant.")
             for name in filter(table.__contains__, _OTHER_IDENTIFIERS):
-                if len(table.cells[name].unique()) > 1:
+                people = table.cells[name].unique().to_pylist()
+                if people != table.as_first(name, people[:1]):
                     raise InputError(f"{table.path} has several people in {name}. Name that column participant.")
             yield from reader(options.participant, table, options)
             return
@@ -167,8 +188,8 @@ COLUMNS = {
     "annotations or contexts": _INTERVAL_COLUMNS,
 }
 MAPPERS = [
-    mapper("inertial", COLUMNS["inertial"], _inertial),
-    mapper("gps", COLUMNS["gps"], gps),
+    mapper("inertial", COLUMNS["inertial"], _inertial, in_blocks=True),
+    mapper("gps", COLUMNS["gps"], gps, in_blocks=True),
     mapper("places", COLUMNS["places"], _places),
     mapper("annotations", _INTERVAL_COLUMNS, _annotations, _named("annotation", unlike="context")),
     mapper("contexts", _INTERVAL_COLUMNS, _contexts, _named("context", unlike="annotation")),

@@ -14,7 +14,7 @@ from situgraph.mappers.records import Mapper
 from situgraph.mappers.table import SUFFIXES, Header, has_columns
 
 _TABLES = (".csv", ".tsv")
-_SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+_SPREADSHEETS = (".xls", ".xlsm", ".ods", ".numbers")
 
 
 @cache
@@ -95,7 +95,7 @@ def _recording(path: Path, mappers: Sequence[Mapper]) -> Recording:
     if found := _claimed(path, mappers):
         return found
     if path.suffix.lower() in _SPREADSHEETS:
-        raise InputError(f"{path} is a spreadsheet. Save or export it as CSV UTF-8.")
+        raise InputError(f"{path} is a spreadsheet. Save or export it as .xlsx or CSV UTF-8.")
     if len(mappers) == 1 and mappers[0].suffixes:
         return Recording(mappers[0], (path,))
     if len(mappers) == 1:

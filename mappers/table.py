@@ -1,11 +1,12 @@
 """Reading a delimited text table as people really save it, with line numbers for every complaint."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,13 +17,16 @@ from situgraph.kg.errors import InputError
 from situgraph.mappers import delimited
 from situgraph.mappers.delimited import Header as Header
 
-SUFFIXES = (".csv", ".tsv", ".txt")
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+BLOCK_BYTES = 1 << 24
 # How R, pandas and spreadsheets write a missing value.
 NOT_AVAILABLE = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 _MISSING = pa.array([*NOT_AVAILABLE, "None", "-"])
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _GROUPED = r"^-?[1-9]\d{0,2}([%s]\d{3})+$"
 _DECIMAL = re.compile(r"(?!-?[1-9]\d{0,2}[.,]\d{3}$)-?\d+([.,])\d+([eE][+-]?\d+)?")
+
+T = TypeVar("T")
 
 
 def has_columns(path: Path, wanted: Sequence[str]) -> bool:
@@ -39,9 +43,37 @@ class Table:
     cells: pa.Table
     lines: NDArray[np.int64]  # The row of each record, counted as a spreadsheet does.
     marks: str = ""  # The decimal marks of those early cells in which they cannot mark thousands.
+    # For a file that is read in blocks: whether others came before, and what those have settled for which rows.
+    continued: bool = False
+    group: tuple[str, ...] = ()
+    settled: dict[tuple[str, ...], Any] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: Path, required: Sequence[str]) -> Self:
+        (table,) = cls._load(path, cls._header(path, required), math.inf)
+        return table
+
+    @classmethod
+    def headless(cls, path: Path, names: Sequence[str], delimiter: str) -> Self:
+        (table,) = cls._load(path, Header(0, delimiter, list(names), {}), math.inf)
+        return table
+
+    @classmethod
+    def blocks(cls, path: Path, required: Sequence[str], together: str) -> Iterator[Self]:
+        """A table of any length, a part at a time. Neighbours with the same cell under `together` are not parted."""
+        tables = cls._load(path, cls._header(path, required), BLOCK_BYTES)
+        table = next(tables)
+        for following in tables:
+            column = table.cells[together]
+            others = np.flatnonzero(np.asarray(pc.not_equal(column, following.cells[together][0])))
+            cut = int(others[-1]) + 1 if len(others) else len(table)
+            yield replace(table, cells=table.cells[:cut], lines=table.lines[:cut])
+            cells, lines = [table.cells[cut:], following.cells], [table.lines[cut:], following.lines]
+            table = replace(following, cells=pa.concat_tables(cells), lines=np.concatenate(lines))
+        yield table
+
+    @staticmethod
+    def _header(path: Path, required: Sequence[str]) -> Header:
         header = Header.find(path, required)
         if header is None:
             raise InputError(f"{path} is empty. Check the export that made it.")
@@ -53,28 +85,33 @@ class Table:
             )
         if twice := sorted({name for name in header.names if name and header.names.count(name) > 1}):
             raise InputError(f"{path}, row {header.line}: the column {twice[0]} appears twice. Remove one.")
-        return cls._load(path, header)
+        return header
 
     @classmethod
-    def headless(cls, path: Path, names: Sequence[str], delimiter: str) -> Self:
-        return cls._load(path, Header(0, delimiter, list(names), {}))
+    def _load(cls, path: Path, header: Header, block_bytes: float) -> Iterator[Self]:
+        first: Self | None = None
+        for cells, lines in delimited.blocks(path, header, block_bytes):
+            if first is None:
+                early = (cell.strip() for column in cells.columns for cell in column[:20].to_pylist())
+                marks = {number[1] for number in map(_DECIMAL.fullmatch, early) if number}
+                table = cls(path, header, cells, lines, "".join(marks))
+            else:
+                table = replace(first, cells=cells, lines=lines, continued=True)
+            if len(table := table._without_blanks()):
+                first = first or replace(table, cells=cells.schema.empty_table(), lines=lines[:1].copy())
+                yield table
+        if first is None:
+            raise InputError(f"{path} has no rows of data. Check the export that made it.")
 
-    @classmethod
-    def _load(cls, path: Path, header: Header) -> Self:
-        cells, lines = delimited.cells(path, header)
-        early = (cell.strip() for column in cells.columns for cell in column[:20].to_pylist())
-        marks = {number[1] for number in map(_DECIMAL.fullmatch, early) if number}
-        table = cls(path, header, cells, lines, "".join(marks))
-        blank = np.ones(len(cells), dtype=bool)
-        for column in cells.columns:
+    def _without_blanks(self) -> Self:
+        blank = np.ones(len(self), dtype=bool)
+        for column in self.cells.columns:
             blank &= np.asarray(pc.equal(pc.utf8_trim_whitespace(column), ""))
             if not blank.any():
                 break
-        table = table.where(~blank)
-        if not len(table):
-            raise InputError(f"{path} has no rows of data. Check the export that made it.")
-        for name in cells.column_names:
-            if name.startswith("?") and int(name[1:]) >= len(header.names):
+        table = self.where(~blank)
+        for name in self.cells.column_names:
+            if name.startswith("?") and int(name[1:]) >= len(self.header.names):
                 table.refuse(np.asarray(pc.not_equal(table._trimmed(name), "")), "it has more cells than the "
                              "header. Put quotes around a cell that holds the delimiter")  # fmt: skip
         return table
@@ -87,6 +124,14 @@ class Table:
 
     def where(self, keep: NDArray[np.bool_]) -> Self:
         return self if keep.all() else replace(self, cells=self.cells.filter(keep), lines=self.lines[keep])
+
+    def as_first(self, question: str, answer: T) -> T:
+        """The answer of the file's first block that had rows of this group."""
+        return self.settled.setdefault((*self.group, question), answer)
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}, from row {self.lines[0]}" if self.continued else str(self.path)
 
     def origin(self, row: int) -> str:
         return f"{self.path}, row {self.lines[row]}"
@@ -107,7 +152,7 @@ class Table:
         numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
         codes = np.array([numbers[value] for value in values], dtype=np.int32)[np.asarray(encoded.indices)]
         for value, number in numbers.items():
-            yield value, self.where(codes == number)
+            yield value, replace(self.where(codes == number), group=(*self.group, value))
 
     def given(self, name: str) -> NDArray[np.bool_]:
         """Which rows have a value in the column."""

@@ -4,20 +4,21 @@ import hashlib
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
 import pandas as pd
 
 from situgraph.kg import arrivals, decisions, times
-from situgraph.kg.change import Change
+from situgraph.kg.change import Change, Write, side_by_side
 from situgraph.kg.errors import InputError
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import PREFIXES, decimal, digest, local_name, node, person, sg, text
 from situgraph.mappers.clips import add_clips
 from situgraph.mappers.records import Annotation, Clip, DatasetLabel, Person, Place, Record, Report, Signal, Statements
 from situgraph.mappers.registry import Recording
+from situgraph.mappers.spool import Pieces, Spool
 from situgraph.mappers.windowing import add_windows
 
 log = logging.getLogger(__name__)
@@ -34,11 +35,48 @@ class Writer:
     timezone: str | None
     replace: bool = False
 
-    def write(self, recording: Recording, records: Sequence[Record]) -> Counter[str]:
-        """Store a recording, and count what it holds. The count is empty if the graph had it all."""
-        change = Change(self.graph)
-        where = recording.files[0]
-        source, about = self._source(change, recording, {person(one.participant) for one in records})
+    def write(self, recording: Recording, records: Iterable[Record]) -> Counter[str]:
+        """Store a recording, and count what it holds. The count is empty if the graph had it all.
+
+        Nothing is written until all is read and validated. If that takes several writes, the first marks the
+        source as incomplete, and the last takes the mark away.
+        """
+        with Pieces() as pieces, Spool[Write]() as writes:
+            if not (records := pieces.sift(records)):
+                # A table of places that nobody has named yet, or of labels with no counterpart, is not wrong.
+                log.info("%s has no labelled rows, so nothing of it is stored.", recording.files[0])
+                return Counter()
+            change, where = Change(self.graph), recording.files[0]
+            people = {person(one.participant) for one in records}
+            source, about = self._source(change, recording, people)
+            counts = self._describe(change, records, source, where)
+            change.put(source, about)
+
+            def prepare(positions: list[int]) -> tuple[int, int | None]:
+                piece = Change(self.graph, after=change)
+                piece.mention(source, *people)
+                windows = add_windows(piece, [pieces.get(position) for position in positions], source, where)
+                return windows, writes.put(write) if (write := piece.prepare(piecewise=True)) else None
+
+            prepared = side_by_side(prepare, pieces.positions())
+            counts["windows"] += sum(windows for windows, _ in prepared)
+            if not counts.total():
+                counts["participants"] = sum(isinstance(one, Person) for one in records)
+            if not counts.total():
+                raise InputError(f"{where} holds nothing that can be stored. Check the export that made it.")
+            waiting = [position for _, position in prepared if position is not None]
+            if not (waiting or change.is_large):
+                return +counts if change.commit() else Counter()
+            change.put(source, f"{about} ; sg:incomplete true")
+            change.commit(piecewise=True)
+            side_by_side(lambda position: writes.get(position).apply(self.graph), waiting)
+        last = Change(self.graph)
+        last.put(source, about)
+        last.mention(node("dataset", self.dataset))
+        last.commit()
+        return +counts
+
+    def _describe(self, change: Change, records: Sequence[Record], source: str, where: object) -> Counter[str]:
         self._people(change, records, str(where))
         annotations = [one for one in records if isinstance(one, Annotation)]
         reports = [one for one in records if isinstance(one, Report)]
@@ -56,19 +94,7 @@ class Writer:
         for one in records:
             if isinstance(one, Statements):
                 counts.update(one.describe(change, source))
-        if not counts.total():
-            counts["participants"] = sum(isinstance(one, Person) for one in records)
-        if not counts.total():
-            raise InputError(f"{where} holds nothing that can be stored. Check the export that made it.")
-        large = change.is_large
-        change.put(source, about + " ; sg:incomplete true" * large)
-        changed = change.commit(piecewise=True)
-        if large:
-            change = Change(self.graph)
-            change.put(source, about)
-            change.mention(node("dataset", self.dataset))
-            change.commit()
-        return +counts if changed else Counter()
+        return counts
 
     def _source(self, change: Change, recording: Recording, people: set[str]) -> tuple[str, str]:
         state = hashlib.sha256()
@@ -80,7 +106,7 @@ class Writer:
         change.origins[dataset] = "--dataset"
         iri = node("source", digest(self.dataset, recording.mapper.name, state.hexdigest()))
         change.mention(iri, dataset)
-        people |= {str(quad.object) for quad in self.graph.facts(iri, "sg:participant")}
+        people = people | {str(quad.object) for quad in self.graph.facts(iri, "sg:participant")}
         # Only the name is kept: a full path would tell about the researcher's machine in every export.
         name = self.graph.value(iri, "rdfs:label") or recording.files[0].name.encode(errors="replace").decode()
         return iri, (

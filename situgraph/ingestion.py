@@ -19,11 +19,12 @@ from situgraph.extraction import extracted
 from situgraph.kg import exchange
 from situgraph.kg.errors import InputError
 from situgraph.kg.store import Graph
-from situgraph.mappers.delimited import MOST_EXPANSION, most_expanded
-from situgraph.mappers.records import Options
+from situgraph.mappers.archives import MOST_EXPANSION, most_expanded
+from situgraph.mappers.records import Options, Record
 from situgraph.mappers.registry import Recording, recordings
 from situgraph.mappers.triples import Writer
 from situgraph.progress import progress
+from situgraph.whereabouts import unswapped
 
 log = logging.getLogger(__name__)
 
@@ -52,8 +53,8 @@ def ingest(
     options = replace(options, participant=options.participant and unicodedata.normalize("NFC", options.participant))
     with ExitStack() as stack:
         found = list(dict.fromkeys(one for path in paths for one in _found(stack, path, format)))
-        # Participants' time zones are needed to read their other files.
-        found.sort(key=lambda one: one.mapper.name != "participants")
+        # Participants' time zones and places are needed to read their other files.
+        found.sort(key=lambda one: (one.mapper.name != "participants", one.mapper.name != "places"))
         if options.participant and len({one.mapper.subject(one.files[0]) for one in found} - {None}) > 1:
             raise InputError("These files are of several people, so --participant cannot name them. Leave it out.")
         if replacing and len(found) > 1:
@@ -120,16 +121,16 @@ def _store(graph: Graph, recording: Recording, dataset: str | None, options: Opt
     mapper = recording.mapper
     zones = {name: zone for name, zone, assumed in graph.rows("internal/participants") if not assumed}
     options = replace(options, zones=zones, timezone=options.timezone or mapper.timezone)
-    try:
-        records = list(extracted(mapper.read(recording.files, options), options, recording.files[0]))
-    except OSError as error:
-        raise InputError(f"{error.filename or recording.files[0]} cannot be read: {error.strerror or error}.") from None
-    # A table of places that nobody has named yet, or of labels with no counterpart, is not wrong.
-    if not records:
-        log.info("%s has no labelled rows, so nothing of it is stored.", recording.files[0])
-        return Counter()
+    records = unswapped(_read(recording, options), graph, options, replacing, recording.files[0])
     dataset = dataset if dataset is not None else DEFAULT_DATASET if mapper.suffixes else mapper.name
     return Writer(graph, dataset, options.timezone, replacing).write(recording, records)
+
+
+def _read(recording: Recording, options: Options) -> Iterator[Record]:
+    try:
+        yield from extracted(recording.mapper.read(recording.files, options), options, recording.files[0])
+    except OSError as error:
+        raise InputError(f"{error.filename or recording.files[0]} cannot be read: {error.strerror or error}.") from None
 
 
 @contextmanager

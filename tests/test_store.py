@@ -8,6 +8,7 @@ from support import START, count, intervals, snapshot, teach, timeline
 
 from situgraph import SitugraphError, Study, simulation
 from situgraph.kg import change, validation
+from situgraph.kg.store import Graph
 from situgraph.kg.terms import PROLOGUE, SG
 
 
@@ -106,7 +107,7 @@ def test_a_large_file_that_was_cut_short_is_not_used_until_it_is_finished(study,
     table = simulation.motion(START, [("Walking", 60)])
     monkeypatch.setattr(change, "_BULK_FROM_NODES", 10)
     monkeypatch.setattr(change, "_PIECE_CHARACTERS", 20_000)
-    load, calls = change.Change._load, iter(range(99))
+    load, calls = Graph.load, iter(range(99))
 
     def failing(self, nodes):
         if next(calls) > 1:
@@ -114,7 +115,7 @@ def test_a_large_file_that_was_cut_short_is_not_used_until_it_is_finished(study,
         load(self, nodes)
 
     with monkeypatch.context() as disk, pytest.raises(SitugraphError, match="No space"):
-        disk.setattr(change.Change, "_load", failing)
+        disk.setattr(Graph, "load", failing)
         study.ingest(table, participant="p01")
     assert 0 < count(study, "?w a sg:MotionWindow ; sg:participant/rdfs:label 'p01'") < 20
     assert study.validate().empty

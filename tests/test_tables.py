@@ -3,16 +3,18 @@
 import gzip
 import io
 import zipfile
+from datetime import datetime
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import count, snapshot
 
 from situgraph import Study
-from situgraph.kg.errors import InputError
-from situgraph.kg.windows import ACCELERATION, ANGULAR_VELOCITY, FIXES
+from situgraph.kg.errors import InputError, QueryError
+from situgraph.kg.windows import ACCELERATION, ANGULAR_VELOCITY, FIXES, MOTION, Windows
 from situgraph.mappers.records import Options
 from situgraph.mappers.registry import recordings
 
@@ -205,6 +207,27 @@ def zipped(**members):
     return content.getvalue()
 
 
+def workbook(*sheets):
+    book = openpyxl.Workbook()
+    for number, rows in enumerate(sheets):
+        sheet = book.create_sheet("Sheet") if number else book.active
+        for row in rows:
+            sheet.append(row)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def with_sheet(xml):
+    archive = zipfile.ZipFile(io.BytesIO(workbook([])))
+    return zipped(**{name: archive.read(name) for name in archive.namelist()} | {"xl/worksheets/sheet1.xml": xml})
+
+
+MAP = [PLACES.split()[0].split(","), ["Zoë", "Home", 52.52, -13.405, 80], ["ben", "Gym", 48.1, 11.5, 50.5]]
+WIDE_ROWS = (
+    '<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>'
+    + "".join(f'<row r="{row}"><c r="XFD{row}"><v>1</v></c></row>' for row in range(1, 999))
+    + "</sheetData></worksheet>"
+)
 WALK = motion(NINE + np.arange(0, 3, 0.02))
 GPS = "time,latitude,longitude\n"
 BAD = {
@@ -241,7 +264,13 @@ BAD = {
     "thousands point": ("a.csv", "label;lat;lon;radius_m\nHome;1,5;2,5;1.200\n", "row 2", "thousands", "Remove it"),
     "several people": ("a.csv", f"user_id,{GPS}1,{NINE},1,2\n2,{NINE},3,4\n", "several people", "Name that column"),
     "other encoding": ("a.csv", PLACES.encode("cp1252"), "not UTF-8", "Save it as CSV UTF-8"),
-    "workbook": ("a.xlsx", zipped(sheet="x"), "spreadsheet", "CSV UTF-8"),
+    "old workbook": ("a.xls", "x", "spreadsheet", "CSV UTF-8"),
+    "damaged workbook": ("a.xlsx", zipped(sheet="x"), "cannot be read as a workbook", "Save it again"),
+    "two sheets": ("a.xlsx", workbook(MAP, MAP), "the sheets Sheet, Sheet1", "file of its own"),
+    "row of a sheet": ("a.xlsx", workbook([MAP[0], [], ["p01", "Gym", "#REF!", 2, 9]]), "row 3", "not a plain number"),
+    "entities": ("a.xlsx", with_sheet('<!DOCTYPE a [<!ENTITY b "c">]><worksheet>&b;</worksheet>'), "EntitiesForbidden"),
+    "endless sheet": ("a.xlsx", with_sheet(WIDE_ROWS), "over 2,000,000 cells"),
+    "nested export": ("a.trig", "<urn:a> <urn:a> " + "<<( <urn:a> <urn:a> " * 50_000, "unlike an export"),
     "truth or not": ("a.csv", INTERVALS + SITTING, "ground truth or recognized", "--format annotations"),
 }
 
@@ -257,6 +286,86 @@ def test_bad_input_is_explained_and_leaves_the_graph_as_it_was(cli, write, case)
     assert result.exit_code == 1
     assert [words for words in (name, *expected) if words not in result.stderr] == [], result.stderr
     assert cli("export").stdout == before
+
+
+def test_a_workbook_is_read_as_its_sheet_shows_it(study, write, tmp_path):
+    book = openpyxl.load_workbook(io.BytesIO(workbook([["participant", "timezone"], [7, "Asia/Tokyo"]])))
+    book.active["A2"].number_format = "000"
+    book.save(tmp_path / "participants.xlsx")
+    write("map.xlsx", workbook([["My places"], [], *MAP, []], []))
+    night = ["007", "activity", "LyingDown", datetime(2024, 5, 6), datetime(2024, 5, 6, 9, 0, 30)]
+    write("annotations.xlsx", workbook([INTERVALS.strip().split(","), night]))
+
+    study.ingest(tmp_path)
+
+    assert places(study) == [["Zoë", "Home", 52.52, -13.405, 80], ["ben", "Gym", 48.1, 11.5, 50.5]]
+    (row,) = study.query("annotations").astype(str).itertuples()
+    assert (row.participant, row.start, row.end) == ("007", "2024-05-05 15:00:00+00:00", "2024-05-06 00:00:30+00:00")
+
+
+@pytest.mark.parametrize("last", ["Total,64", "Mean:,32", "participant,age"])
+def test_a_sum_or_a_second_header_is_no_participant(study, write, last):
+    with pytest.raises(InputError, match=r"row 4.*a sum or a heading"):
+        study.ingest(write("participants.csv", f"participant,age\nSumi,30\np02,34\n{last}\n"))
+    assert study.query("participants").empty
+
+
+HOME = "label,latitude,longitude,radius_m\nHome,{},{},80\n"
+
+
+@pytest.mark.parametrize(
+    ("point", "zone", "home"),
+    [
+        ((48.14, 11.58), "Europe/Berlin", None),
+        ((25.76, -80.19), "America/New_York", None),
+        ((-23.55, -46.63), "America/Sao_Paulo", None),
+        ((41.9, 12.5), None, (41.8, 12.4)),
+    ],
+)
+def test_swapped_coordinates_are_told_by_the_time_zone_or_the_places(study, write, point, zone, home):
+    if home:
+        study.ingest(write("map.csv", HOME.format(*home)), participant="p01")
+    before = snapshot(study)
+
+    for table in (GPS + f"{NINE},{{}},{{}}\n", HOME):
+        with pytest.raises(InputError, match="swapped"):
+            study.ingest(write("a.csv", table.format(*point[::-1])), participant="p01", timezone=zone)
+    assert snapshot(study) == before
+    assert study.ingest(write("a.csv", GPS + f"{NINE},{point[0]},{point[1]}\n"), participant="p01", timezone=zone)
+
+
+def test_a_journey_is_not_taken_for_a_swap(study, write):
+    study.ingest(write("participants.csv", "participant,timezone\np01,Europe/Berlin\n"))
+    dubai, socotra = (
+        write(name, f"{GPS}{NINE},{at}\n") for name, at in (("a.csv", "25.2,55.3"), ("b.csv", "12.6,53.9"))
+    )
+
+    assert study.ingest(dubai, participant="p01")
+    with pytest.raises(InputError, match="If the person has travelled"):
+        study.ingest(socotra, participant="p01")
+    assert study.ingest(socotra, participant="p01", timezone="Asia/Aden")
+
+
+@pytest.mark.parametrize("rate_hz", [19.7, 47.3, 104])
+def test_samples_are_read_at_their_real_rate(study, write, rate_hz):
+    seconds = np.arange(0, 6, 1 / rate_hz)
+    rows = "".join(f"{NINE + second:.6f},{second:.6f},0,9\n" for second in seconds)
+    study.ingest(write("a.csv", "time,acc_x,acc_y,acc_z\n" + rows), participant="p01")
+
+    windows = Windows.within(study.graph, "p01", MOTION, (NINE * 10**6, (NINE + 6) * 10**6)).full()
+    ramp = windows.samples(ACCELERATION).resample(np.arange(2), 150)[..., 0]
+    assert ramp[:, 3:-3] == pytest.approx((np.arange(300) / 50).reshape(2, 150)[:, 3:-3], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [("ASK " + "{ FILTER('}')" * 50_000, "nested over 100"), ("ASK {}" + " " * 1_000_000, "over 1,000,000")],
+    ids=["deep", "long"],
+)
+def test_a_huge_query_is_refused(study, query, message):
+    with pytest.raises(QueryError, match=message):
+        study.query(query)
+    assert study.query(f"ASK {{ FILTER('{'(' * 200}' != '') }}")
 
 
 @pytest.mark.parametrize("time", ["2024-03-31 02:30:00", "2024-10-27 02:30:00"])

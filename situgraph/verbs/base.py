@@ -1,5 +1,6 @@
 """What all verbs rest on: an open store, queries, and checks of names."""
 
+import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +12,8 @@ from situgraph import results
 from situgraph.kg import exchange, ontology, sparql
 from situgraph.kg.errors import InputError, StoreError
 from situgraph.kg.store import Graph
+
+log = logging.getLogger(__name__)
 
 Names = str | Iterable[str]
 
@@ -36,6 +39,8 @@ class OpenStudy:
         SELECT gives a frame, ASK a truth value, and CONSTRUCT or DESCRIBE an rdflib graph. Times in a frame are
         UTC timestamps; with `local_times` they stay ISO 8601 text with the offset that they were stored with.
         """
+        if cut := self._cut_short():
+            log.warning("%s Until then, answers may lack a part of it.", cut)
         result = sparql.ask(self.graph, results.sparql_of(query, parameters))
         if isinstance(result, ox.QuerySolutions):
             return results.frame(result, local_times=local_times)
@@ -44,9 +49,12 @@ class OpenStudy:
     def _prepare(self) -> None:
         """Before anything is derived from the data: today's ontology, and no half of a file."""
         ontology.install(self.graph)
-        if sources := self.graph.subjects("sg:incomplete"):
-            names = ", ".join(self.graph.values(sources, "rdfs:label"))
-            raise StoreError(f"The ingest of {names} was cut short. Run the same ingest again to finish it.")
+        if cut := self._cut_short():
+            raise StoreError(cut)
+
+    def _cut_short(self) -> str | None:
+        names = ", ".join(self.graph.values(self.graph.subjects("sg:incomplete"), "rdfs:label"))
+        return f"The ingest of {names} was cut short. Run the same ingest again to finish it." if names else None
 
     def _known(self, kind: str, names: Names) -> list[str]:
         wanted = listed(names)
