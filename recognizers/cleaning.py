@@ -24,8 +24,8 @@ HORIZON = NEIGHBOURS * SLOT
 # Just under half of certainty, so that a single certain slot pays for the change to it and the change back.
 _CHANGE = 499
 _SUITED = 100
-# For labelling a rejected slot. All the slots within the horizon together must cost more than one change.
-_OVERRULE = 100
+_OVERRULE = 100  # For labelling a rejected slot.
+_MOST_OVERRULED = 3  # A longer run of rejected slots is something real that the model does not know.
 _REJECTED = ""  # Stands for both a recognizer and a label.
 
 
@@ -87,11 +87,17 @@ def cleaned(
     # The first column stands for no label.
     scores = np.column_stack([np.zeros_like(slots), np.where(heaviest, votes, overruled)])
     codes = decode(scores, slots // SLOT) - 1
+    codes[np.isin(slots, _in_long_runs(slots[heaviest[:, 0] == 0]))] = -1
 
     edges = np.unique(np.concatenate([cuts, slots, slots + SLOT]))
     cell, slot = _cell(cuts, edges[:-1]), _cell(slots, edges[:-1])
     decoded = (slot >= 0) & (edges[:-1] < slots[slot] + SLOT) & ~np.any(spoken[elsewhere], axis=0)[cell]
     return runs(edges, np.where(decoded, codes[slot], plain[cell]), labels, span)
+
+
+def _in_long_runs(slots: Instants) -> Instants:
+    firsts = slots[:-_MOST_OVERRULED][slots[_MOST_OVERRULED:] - slots[:-_MOST_OVERRULED] == _MOST_OVERRULED * SLOT]
+    return np.add.outer(firsts, SLOT * np.arange(_MOST_OVERRULED + 1)).ravel()
 
 
 def _cell(cuts: Instants, instants: Instants) -> NDArray[np.intp]:
