@@ -41,7 +41,8 @@ def declare_recognizer(change: Change, name: str, category: Category, **more: st
     """Make sure that the graph knows a recognizer. `more` sets properties of the `sg:` namespace."""
     iri = recognizer_node(name)
     facts = {"rdf:type": "sg:Recognizer", "rdfs:label": text(name), "sg:category": category.iri}
-    change.amend(iri, facts | {f"sg:{key}": term for key, term in more.items()})
+    if more or change.graph.value(iri, "sg:category") != category.iri:
+        change.amend(iri, facts | {f"sg:{key}": term for key, term in more.items()})
     change.mention(iri)
     return iri
 

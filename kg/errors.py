@@ -13,6 +13,10 @@ class StoreError(SitugraphError):
     """A store cannot be opened or written."""
 
 
+class StoreInUseError(StoreError):
+    """Another process or Study holds the store."""
+
+
 class QueryError(SitugraphError):
     """A query is malformed or not allowed."""
 

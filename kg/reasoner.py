@@ -57,16 +57,18 @@ class Classifier:
     def unanswered(self, combinations: Iterable[Combination]) -> list[Combination]:
         return [one for one in combinations if combination_node(one) not in self._answers]
 
-    def likely(self) -> list[Combination]:
-        """What else the labels in use could form, since one more question costs far less than one more start."""
+    def likely(self, *, unseen: bool = False) -> list[Combination]:
+        """What else the labels in use could form, since one more question costs far less than one more start.
+
+        With `unseen`, all labels count, if they are few enough.
+        """
         used = {None, *(label for (label,) in self.ontology.graph.rows("internal/labels-in-use"))}
         choices = self.ontology.definitions.choices()
-        choices[: len(LOW_LEVEL)] = [[one for one in own if one in used] for own in choices[: len(LOW_LEVEL)]]
-        return (
-            self.unanswered(one for one in product(*choices) if any(one[: len(LOW_LEVEL)]))
-            if prod(map(len, choices)) <= _BATCH
-            else []
-        )
+        if not unseen or prod(map(len, choices)) > _BATCH:
+            choices[: len(LOW_LEVEL)] = [[one for one in own if one in used] for own in choices[: len(LOW_LEVEL)]]
+        if prod(map(len, choices)) > _BATCH:
+            return []
+        return self.unanswered(one for one in product(*choices) if any(one[: len(LOW_LEVEL)]))
 
     def learn(self, answers: Answers) -> None:
         """Keep the reasoner's answers. Contexts link to the combination of their parts, without the time."""

@@ -22,7 +22,10 @@ KINDS = {
     "participants": ("sg:User",),
 }
 # An evaluation or an audit is about many people, and the state of inference holds only for the whole store.
-_NEVER = ("mls:Run", "mls:ModelEvaluation", "sg:Fold", "sg:Prediction", "sg:Finding", "sg:Checkpoint", "sg:Arrival")
+_NEVER = (
+    *("mls:Run", "mls:ModelEvaluation", "sg:Fold", "sg:Prediction", "sg:Finding"),
+    *("sg:Checkpoint", "sg:Arrival", "sg:Notification", "sg:Cursor"),
+)
 # What a model has learned comes from everyone that it was trained on.
 _WITHHELD = {term(one) for one in ("sg:parameters", "sg:currentModel")}
 _ALWAYS = (-(1 << 62), 1 << 62)

@@ -13,7 +13,7 @@ import pyoxigraph as ox
 
 from situgraph import queries
 from situgraph.kg import times
-from situgraph.kg.errors import StoreError
+from situgraph.kg.errors import StoreError, StoreInUseError
 from situgraph.kg.functions import FUNCTIONS
 from situgraph.kg.terms import PREFIXES
 
@@ -236,7 +236,7 @@ def _open(folder: Path, create: bool) -> ox.Store:
         raise StoreError(f"{marker} is damaged. Restore it from a copy of the store.") from None
     except (OSError, RuntimeError) as error:
         if "LOCK" in str(error):
-            raise StoreError(
+            raise StoreInUseError(
                 f"The store {folder} is in use by another process or Study. "
                 "Wait for that to finish or close it, then try again."
             ) from None

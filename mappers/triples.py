@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from situgraph.kg import arrivals, decisions, times
+from situgraph.kg.arrivals import Announce
 from situgraph.kg.change import Change, Write, side_by_side
 from situgraph.kg.errors import InputError
 from situgraph.kg.store import Graph
@@ -32,6 +33,7 @@ class Writer:
     dataset: str
     timezone: str | None
     replace: bool = False
+    announce: Announce = arrivals.announce
 
     def write(self, recording: Recording, records: Iterable[Record]) -> Counter[str]:
         """Store a recording, and count what it holds. The count is empty if the graph had it all.
@@ -74,6 +76,27 @@ class Writer:
         last.commit()
         return +counts
 
+    def stream(self, change: Change, participant: str, records: Sequence[Record], where: str) -> None:
+        """Describe signals, clips and reports that have come live. A person's stream is one source."""
+        source, owner = node("source", "stream", self.dataset, participant), person(participant)
+        if self.graph.value(source, "sg:format") is None:
+            about = f"sg:inDataset {self._dataset(change)} ; sg:participant {owner}"
+            change.put(source, f'a sg:Source ; rdfs:label "live stream" ; sg:format "stream" ; {about}')
+            self._people(change, records, where)
+        elif self.timezone and self.graph.value(owner, "sg:timeZoneAssumed"):
+            self._people(change, records, where)
+        change.mention(source, owner)
+        self._reports(change, [one for one in records if isinstance(one, Report)], source)
+        add_windows(change, [one for one in records if isinstance(one, Signal)], source, where, self.announce)
+        add_clips(change, [one for one in records if isinstance(one, Clip)], source, where, self.announce)
+
+    def _dataset(self, change: Change) -> str:
+        dataset = node("dataset", self.dataset)
+        change.put(dataset, f"a sg:Dataset ; rdfs:label {text(self.dataset)}")
+        change.origins[dataset] = "--dataset"
+        change.mention(dataset)
+        return dataset
+
     def _describe(self, change: Change, records: Sequence[Record], source: str, where: object) -> Counter[str]:
         self._people(change, records, str(where))
         annotations = [one for one in records if isinstance(one, Annotation)]
@@ -99,9 +122,7 @@ class Writer:
         for path in recording.files:
             with path.open("rb") as file:
                 hashlib.file_digest(file, lambda: state)
-        dataset = node("dataset", self.dataset)
-        change.put(dataset, f"a sg:Dataset ; rdfs:label {text(self.dataset)}")
-        change.origins[dataset] = "--dataset"
+        dataset = self._dataset(change)
         iri = node("source", digest(self.dataset, recording.mapper.name, state.hexdigest()))
         change.mention(iri, dataset)
         people = people | {str(quad.object) for quad in self.graph.facts(iri, "sg:participant")}
@@ -191,7 +212,7 @@ class Writer:
                         change.drop(old.decision[old.recognizer == recognizer])
                         spans.append(span)
                 spans += self._decisions(change, name, own, source)
-            arrivals.announce(change, participant, decisions.DECISION, spans)
+            self.announce(change, participant, decisions.DECISION, spans)
 
     def _decisions(self, change: Change, recognizer: str, reports: list[Report], source: str) -> list[times.Span]:
         """Describe the reports that are news, and return their spans."""

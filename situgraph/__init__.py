@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 from situgraph.kg.errors import SitugraphError
 
 if TYPE_CHECKING:
+    from situgraph.live.client import Client
     from situgraph.recognizers.classifiers.estimators import trust
     from situgraph.study import Study
 
-__all__ = ["SitugraphError", "Study", "trust"]
+__all__ = ["Client", "SitugraphError", "Study", "trust"]
 
-_HOMES = {"Study": "study", "trust": "recognizers.classifiers.estimators"}
+_HOMES = {"Client": "live.client", "Study": "study", "trust": "recognizers.classifiers.estimators"}
 
 
 def __getattr__(name: str) -> Any:

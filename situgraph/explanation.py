@@ -17,7 +17,7 @@ from situgraph.kg.reasoner import Classifier, moments
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import local_name, node, person
 from situgraph.kg.timeline import Episode
-from situgraph.kg.times import HOUR, Span
+from situgraph.kg.times import HOUR
 
 # Beyond this many questions the reasoner would keep a user waiting.
 _MOST_NEIGHBOURS = 2_500
@@ -66,7 +66,9 @@ def in_words(known: Definitions, name: str) -> str:
 def explain(ontology: Ontology, participant: str, time: object) -> dict[str, Any]:
     graph, known = ontology.graph, ontology.definitions
     zone = graph.value(person(participant), "sg:timeZone")
-    instant = _latest(graph, participant) if time is None else times.instant(time, zone)
+    instant = latest(graph, participant) if time is None else times.instant(time, zone)
+    if instant is None:
+        raise InputError(f"{participant} has no contexts yet. Run infer.")
     around = timeline.touching(graph, participant, (instant, instant))
     found = {ontology.any_category[one.label]: one for one in around if one.start <= instant < one.end}
     if (context := found.get(HIGH_LEVEL)) is None:
@@ -119,13 +121,15 @@ def _dated(episode: Episode, zone: str) -> dict[str, str]:
     return {"label": local_name(episode.label), "start": start, "end": end}
 
 
-def _latest(graph: Graph, participant: str) -> int:
+def latest(graph: Graph, participant: str) -> int | None:
+    """The last instant at which a participant has a context."""
     days = times.coalesce(span for own in arrivals.occupied(graph, participant).values() for span in own)
-    spans: list[Span] = list(times.pieces(((start, end + HOUR) for start, end in days), times.DAY))
-    for span in reversed(spans):
-        if found := timeline.touching(graph, participant, span):
-            return max(one.end for one in found) - 1
-    raise InputError(f"{participant} has no contexts yet. Run infer.")
+    for start, end in reversed(days):
+        # The last decisions of a day may hold into the next.
+        for hour in reversed(times.hours(participant, start, end + HOUR)):
+            if graph.is_linked("sg:contextHour", hour):
+                return max(one.end for one in timeline.touching(graph, participant, times.hour_span(hour))) - 1
+    return None
 
 
 def _behind(graph: Graph, made: decisions.Decisions, category: Category) -> Iterator[dict[str, Any]]:

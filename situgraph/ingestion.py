@@ -5,7 +5,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -28,6 +28,9 @@ from situgraph.whereabouts import unswapped
 
 log = logging.getLogger(__name__)
 
+# Takes records out on their way to the graph. It is given their data set and time zone.
+Divert = Callable[[Iterable[Record], str, str | None], Iterable[Record]]
+
 DEFAULT_DATASET = "study"
 # A zip of the zips that an app exported is common. Anything deeper is left alone.
 _DEEPEST_ZIP = 2
@@ -36,7 +39,13 @@ _NAMED_IN_NOTICE = 12
 
 
 def ingest(
-    graph: Graph, paths: Sequence[Path], format: str | None, dataset: str | None, options: Options, replacing: bool
+    graph: Graph,
+    paths: Sequence[Path],
+    format: str | None,
+    dataset: str | None,
+    options: Options,
+    replacing: bool,
+    divert: Divert | None = None,
 ) -> Counter[str]:
     """Counts of what was new to the graph."""
     for path in paths:
@@ -61,7 +70,7 @@ def ingest(
             raise InputError("With --replace, each file would undo the one before. Give one file.")
         for recording in progress(found, "Ingesting", "file"):
             try:
-                new = _store(graph, recording, dataset, options, replacing)
+                new = _store(graph, recording, dataset, options, replacing, divert)
             except InputError as error:
                 kept = f" The {counts['files']} files before it are stored." if counts["files"] else ""
                 raise InputError(f"{error}\nNothing of this file was written.{kept}") from None
@@ -117,12 +126,18 @@ def _size(paths: Sequence[Path]) -> int:
     return max(1, sum(path.stat().st_size for path in paths))
 
 
-def _store(graph: Graph, recording: Recording, dataset: str | None, options: Options, replacing: bool) -> Counter[str]:
+def _store(
+    graph: Graph, recording: Recording, dataset: str | None, options: Options, replacing: bool, divert: Divert | None
+) -> Counter[str]:
     mapper = recording.mapper
     zones = {name: zone for name, zone, assumed in graph.rows("internal/participants") if not assumed}
     options = replace(options, zones=zones, timezone=options.timezone or mapper.timezone)
     records = unswapped(_read(recording, options), graph, options, replacing, recording.files[0])
     dataset = dataset if dataset is not None else DEFAULT_DATASET if mapper.suffixes else mapper.name
+    if divert:
+        if not (kept := list(divert(records, dataset, options.timezone))):
+            return Counter()
+        records = iter(kept)
     return Writer(graph, dataset, options.timezone, replacing).write(recording, records)
 
 

@@ -11,22 +11,25 @@ from situgraph.kg import exchange, ontology, times
 from situgraph.kg.errors import InputError, ModelError
 from situgraph.recognizers.threads import single_threaded
 from situgraph.verbs.auditing import Auditing
-from situgraph.verbs.base import Names, choose, listed
+from situgraph.verbs.base import Names, choose, exclusive, listed
 from situgraph.verbs.benchmarking import Benchmarking
 from situgraph.verbs.defining import Defining
 from situgraph.verbs.exporting import Exporting
 from situgraph.verbs.reporting import Reporting
+from situgraph.verbs.serving import Serving
 
 if TYPE_CHECKING:
     from situgraph.evaluation.evaluate import Evaluation
+    from situgraph.ingestion import Divert
     from situgraph.recognizers.learned import Training
 
 
-class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
+class Study(Auditing, Benchmarking, Defining, Exporting, Reporting, Serving):
     """A store of recordings and of all that is derived from them.
 
-    Without a folder, the study lives in memory. Only one process can have a folder open, so close the study, or
-    use it in a `with` block. Whatever a user can cure is raised as a `SitugraphError`.
+    Without a folder, the study lives in memory. Only one process can have a folder open, unless it is served, so
+    close the study, or use it in a `with` block.
+    Whatever a user can cure is raised as a `SitugraphError`.
     """
 
     @classmethod
@@ -59,6 +62,7 @@ class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
         ambient_sound: bool = False,
         place: str | None = None,
         replace: bool = False,
+        _divert: "Divert | None" = None,
     ) -> dict[str, int]:
         """Read files, folders, zips or frames, and return counts for the files that brought something new.
 
@@ -74,6 +78,7 @@ class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
         choose("acc_sign", acc_sign, ("android", "apple"))
         if place is not None and format != pictures.MAPPER.name:
             raise InputError("--place says what pictures show. Give --format pictures too, or use annotations.")
+        self.graph.refresh()
         ontology.install(self.graph)
         options = Options(
             ontology.Ontology(self.graph),
@@ -100,7 +105,7 @@ class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
                     paths += pictures.within(Path(source).expanduser())
                 else:
                     paths.append(Path(source).expanduser())
-            return dict(ingestion.ingest(self.graph, paths, format, dataset, options, replace))
+            return dict(ingestion.ingest(self.graph, paths, format, dataset, options, replace, _divert))
 
     @single_threaded()
     def train(self, recognizer: str, *, dataset: Names = (), participants: Names = (), model: Any = None) -> "Training":
@@ -116,6 +121,7 @@ class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
         windows = learner.annotated(self._known("sg:Dataset", dataset), self._known("sg:User", participants))
         return learner.train(windows, recipe)
 
+    @exclusive
     @single_threaded()
     def infer(self) -> dict[str, int]:
         """Recognize, unify and classify whatever is new or outdated, and count what was worked on."""
@@ -169,6 +175,7 @@ class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
 
     def validate(self) -> pd.DataFrame:
         """Check the whole graph against the SHACL shapes. The frame of violations is empty if it conforms."""
+        self.graph.refresh()
         found = exchange.validate(self.graph.store, ["", *ontology.added_shapes(self.graph)])
         return pd.DataFrame(
             [(one.node.strip("<>"), one.message, one.value) for one in found], columns=["node", "problem", "value"]

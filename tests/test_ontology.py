@@ -148,7 +148,7 @@ def test_added_shapes_hold_for_what_is_stored_and_for_every_write(study, module,
         study.ingest(minor, format="participants")
     study.remove_ontology("mine")
     study.ingest(minor, format="participants")
-    with pytest.raises(SitugraphError, match="stored graph breaks.*only adults"):
+    with pytest.raises(SitugraphError, match=r"stored graph breaks.*only adults"):
         study.add_ontology(adults)
 
 

@@ -84,7 +84,8 @@ class _Export:
             return instants, signals.axes(table, "xyz"), table.path
         if self.has("accelerometer") and self.has("gravity"):
             instants, table = self.take("accelerometer")
-            total = signals.axes(table, "xyz") + _gravity_at(instants, *self.take("gravity"))
+            known, gravity = self.take("gravity")
+            total = signals.axes(table, "xyz") + gravity_at(instants, known, signals.axes(gravity, "xyz"), gravity.path)
             return instants, -total if self.apple_sign(table.path) else total, table.path
         if self.has("accelerometeruncalibrated"):
             instants, table = self.take("accelerometeruncalibrated")
@@ -94,10 +95,7 @@ class _Export:
 
     def wrist(self, name: str) -> Iterator[Signal]:
         instants, table = self.take(name, _GRAVITY + _USER + _ROTATION)
-        gravity = signals.axes(table, _GRAVITY)
-        # Standardising changes unit and sign together, so the length of gravity tells both.
-        scale = -signals.GRAVITY if np.nanmedian(np.linalg.norm(gravity, axis=1)) < 3 else 1.0
-        total = (gravity + signals.axes(table, _USER)) * np.float32(scale)
+        total = wrist_acceleration(signals.axes(table, _GRAVITY), signals.axes(table, _USER))
         for channel, values in ((ACCELERATION, total), (ANGULAR_VELOCITY, signals.axes(table, _ROTATION))):
             yield signals.motion(self.participant, "watch", channel, instants, values, table.path)
 
@@ -117,15 +115,21 @@ class _Export:
                 yield signals.position(self.participant, instants, signals.fixes(table), table.origin)
 
 
-def _gravity_at(wanted: Instants, instants: Instants, table: Table) -> NDArray[np.float32]:
+def wrist_acceleration(gravity: NDArray[np.float32], user: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Standardising changes unit and sign together, so the length of gravity tells both."""
+    scale = -signals.GRAVITY if np.nanmedian(np.linalg.norm(gravity, axis=1)) < 3 else 1.0
+    return (gravity + user) * np.float32(scale)
+
+
+def gravity_at(wanted: Instants, instants: Instants, values: NDArray[np.float32], where: object) -> NDArray[np.float32]:
     """Android samples gravity on a clock of its own. Far from any of its samples, it is NaN."""
     order = np.argsort(instants)
-    known, values = instants[order], signals.axes(table, "xyz")[order]
+    known, values = instants[order], values[order]
     gravity = np.column_stack([np.interp(wanted, known, axis) for axis in values.T]).astype(np.float32)
     after = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
     far = np.minimum(abs(known[after] - wanted), abs(known[np.maximum(after - 1, 0)] - wanted)) > SECOND
     if far.any():
-        log.warning("%s has no gravity for %d samples of acceleration, which are left out.", table.path, far.sum())
+        log.warning("%s has no gravity for %d samples of acceleration, which are left out.", where, far.sum())
     gravity[far] = np.nan
     return gravity
 

@@ -11,7 +11,7 @@ import pyoxigraph as ox
 
 from situgraph import results
 from situgraph.kg import exchange, ontology, sparql
-from situgraph.kg.errors import InputError, StoreError
+from situgraph.kg.errors import InputError, StoreError, StoreInUseError
 from situgraph.kg.store import Graph
 
 log = logging.getLogger(__name__)
@@ -34,9 +34,15 @@ def exclusive(verb: Verb) -> Verb:
 
 class OpenStudy:
     def __init__(self, store: str | os.PathLike[str] | None = None, *, create: bool = True) -> None:
-        self.graph = Graph(None if store is None else Path(store).expanduser(), create=create)
+        self.graph = Graph() if store is None else open_graph(Path(store).expanduser(), create)
         if not ontology.installed(self.graph):
             ontology.install(self.graph)
+
+    @classmethod
+    def over(cls, graph: Graph) -> Self:
+        study = cls.__new__(cls)
+        study.graph = graph
+        return study
 
     def __enter__(self) -> Self:
         return self
@@ -53,6 +59,7 @@ class OpenStudy:
         SELECT gives a frame, ASK a truth value, and CONSTRUCT or DESCRIBE an rdflib graph. Times in a frame are
         UTC timestamps; with `local_times` they stay ISO 8601 text with the offset that they were stored with.
         """
+        self.graph.refresh()
         if cut := self._cut_short():
             log.warning("%s Until then, answers may lack a part of it.", cut)
         result = sparql.ask(self.graph, results.sparql_of(query, parameters))
@@ -62,6 +69,7 @@ class OpenStudy:
 
     def _prepare(self) -> None:
         """Before anything is derived from the data: today's ontology, and no half of a file."""
+        self.graph.refresh()
         ontology.install(self.graph)
         if cut := self._cut_short():
             raise StoreError(cut)
@@ -71,6 +79,7 @@ class OpenStudy:
         return f"The ingest of {names} was cut short. Run the same ingest again to finish it." if names else None
 
     def _known(self, kind: str, names: Names) -> list[str]:
+        self.graph.refresh()
         wanted = listed(names)
         known = self.graph.values(self.graph.subjects("rdf:type", kind), "rdfs:label")
         for name in wanted:
@@ -78,6 +87,19 @@ class OpenStudy:
                 what = "data set" if kind == "sg:Dataset" else "participant"
                 raise InputError(f"The store has no {what} {name!r}. It has: {', '.join(known[:30]) or 'none'}.")
         return wanted
+
+
+def open_graph(folder: Path, create: bool = False) -> Graph:
+    """The store itself, or else a share in it, if it is a service that holds it."""
+    try:
+        return Graph(folder, create=create)
+    except StoreInUseError as refusal:
+        from situgraph.live.sharing import AttachedGraph
+
+        try:
+            return AttachedGraph(folder)
+        except (OSError, EOFError):
+            raise refusal from None
 
 
 def listed(names: Names) -> list[str]:

@@ -96,7 +96,6 @@ class Defining(OpenStudy):
         """
         from situgraph import explanation
 
-        self.graph.refresh()
         self._known("sg:User", participant)
         return explanation.explain(Ontology(self.graph), participant, time)
 

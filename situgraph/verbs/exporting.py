@@ -19,7 +19,7 @@ from situgraph.kg.erasure import Erasure
 from situgraph.kg.errors import InputError, QueryError
 from situgraph.kg.selection import Selection
 from situgraph.kg.terms import person
-from situgraph.verbs.base import Names, OpenStudy, choose, listed
+from situgraph.verbs.base import Names, OpenStudy, choose, exclusive, listed
 
 if TYPE_CHECKING:
     import rdflib
@@ -67,6 +67,7 @@ class Exporting(OpenStudy):
             exchange.export(quads, file, format or exchange.SUFFIXES.get(path.suffix, "nquads"))
         return None
 
+    @exclusive
     def forget(self, participant: str, *, dry_run: bool = False) -> dict[str, int]:
         """Erase a participant and all that derives from them, from the files on disk too, and count what went.
 

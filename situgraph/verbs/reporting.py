@@ -12,6 +12,7 @@ class Reporting(OpenStudy):
         """The study as one HTML page that needs no network. With a target, it is also written there."""
         from situgraph.reporting.page import page
 
+        self.graph.refresh()
         html = page(self.graph)
         if target is not None:
             with exchange.private_file(Path(target).expanduser()) as file:

@@ -1,0 +1,1 @@
+"""The live service: packets in, notifications and query answers out."""
