@@ -39,6 +39,9 @@ class Erasure:
         # An audit's findings are figures over everyone in its data set, and some are points of single recordings.
         audits = {audit for dataset in datasets for audit in graph.subjects("sg:audits", dataset)}
         self.nodes |= audits.union(*(graph.subjects("sg:inAudit", audit) for audit in audits))
+        # So are those of another data set's audit that was applied to theirs.
+        for name in graph.values(sorted(datasets), "rdfs:label"):
+            self.nodes.update(one for one in graph.subjects("sg:appliedTo") if graph.value(one, "sg:appliedTo") == name)
         runs = self._runs(datasets, bool(models))
         self.counts = +Counter(
             {
