@@ -18,6 +18,7 @@ from situgraph.recognizers.attributes.classifiers import CLASSIFIERS
 from situgraph.recognizers.attributes.inference import Discriminant
 from situgraph.recognizers.attributes.statistics import statistics
 from situgraph.reporting.section import Picture
+from situgraph.reporting.sections import scores as score_section
 from situgraph.reporting.sections.audit import sections
 
 PEOPLE = [f"p{number:02}" for number in range(10)]
@@ -98,7 +99,7 @@ def test_the_remedy_that_removes_the_cause_is_measured_so_and_a_lower_rate_is_no
     assert effects.removed["10hz"] < 0.1
     assert effects.activity_f1["no-orientation"] > 0.95
     assert "no-magnetometer" not in effects.index
-    assert "--remedy no-orientation" in audited[1].advice
+    assert "--remedy no-orientation applies the mildest remedy that removes half of each leak (" in audited[1].advice
 
 
 def test_a_transfer_counts_every_recording_and_warns_of_unlike_data(audited):
@@ -134,6 +135,7 @@ def test_the_report_has_the_tables_and_pictures(audited):
 
     assert sum(isinstance(block, Picture) for block in section.blocks) == 6
     assert section.blocks[1].set_index("attribute").verdict["model"] == "leaks"
+    assert not list(score_section.sections(audited[0].graph))
 
 
 def test_changed_data_outdate_an_audit_and_the_next_one_leaves_nothing_of_it(study):
@@ -148,6 +150,20 @@ def test_changed_data_outdate_an_audit_and_the_next_one_leaves_nothing_of_it(stu
     first = snapshot(study)
     study.audit(verdicts_only=True)
     assert snapshot(study) == first
+
+
+@pytest.mark.parametrize(("name", "verdicts_stay"), [("p00", False), ("q1", True)])
+def test_forget_removes_the_audit_of_a_persons_data_set_and_every_transfer_to_it(audited, study, name, verdicts_stay):
+    study.graph.store.extend(audited[0].graph.store)
+    assert count(study, "?point a sg:EmbeddedRecording") == 52
+
+    study.forget(name)
+
+    assert count(study, "?finding sg:appliedTo ?other") == 0
+    for kind in ("sg:Audit", "sg:Finding", "mls:Run", "mls:ModelEvaluation"):
+        assert bool(count(study, f"?node a {kind}")) == verdicts_stay
+    assert len(list(sections(study.graph))) == verdicts_stay
+    assert study.validate().empty
 
 
 def test_recognizing_people_does_not_pass_for_inferring_their_attributes():

@@ -12,28 +12,42 @@ from support import START, at, count, intervals, snapshot
 from situgraph import Study, simulation
 from situgraph.audit.remedies import Remedy
 from situgraph.kg.errors import InputError
-from situgraph.kg.terms import PROLOGUE, SG
+from situgraph.kg.ontology import Ontology
+from situgraph.kg.owl import modules, storage
+from situgraph.kg.terms import PROLOGUE, SG, local_name
 from situgraph.kg.windows import ACCELERATION, ANGULAR_VELOCITY, MAGNETIC_FIELD, MOTION, Windows
 
 HOME = (52.512345, 13.398765)
 NAMES = ("Zoë Quist", "kx-4471")
-# What later features or users may add: a node of a new kind, a new fact about a known one, and an extension.
+EXTENSION = """
+sg:QuistsFlat rdfs:subClassOf sg:Home ; rdfs:comment "Lindenweg" .
+sg:QuistsKitchen rdfs:subClassOf sg:QuistsFlat .
+sg:Dialysis rdfs:subClassOf sg:Activity .
+"""
+# What later features or users may add: a node of a new kind, a new fact about a known one, and a graph of their own.
 FOREIGN = """
 <urn:situgraph:note/kx-4471> a sg:Note ; sg:participant <urn:situgraph:participant/kx-4471> ; rdfs:comment "diabetic" .
 <urn:situgraph:participant/kx-4471> rdfs:comment "moved in 2024" .
-GRAPH <urn:situgraph:ontology/quist-2024> { sg:QuistsKitchen rdfs:subClassOf sg:Home ; rdfs:comment "Lindenweg" . }
-<urn:situgraph:annotation/x> a sg:Annotation ; sg:participant <urn:situgraph:participant/kx-4471> ;
-  sg:category sg:Location ; sg:label sg:QuistsKitchen ;
-  sg:hasStartTime "2024-05-06T09:00:00Z"^^xsd:dateTime ; sg:hasEndTime "2024-05-06T09:00:30Z"^^xsd:dateTime .
+GRAPH <urn:situgraph:log/quist-2024> { <urn:situgraph:notification/1> rdfs:comment "sent to the clinic" }
 """
 SECRETS = ("zoë", "quist", "kx-4471", "female", "diabetic", "lindenweg", "imei", "356938", "clinic", "oncology",
-           "kathmandu", "+05:45", "2024", "52.51", "13.39", "attribute/", "hand", str(START.value)[:7])  # fmt: skip
+           "dialysis", "phq-9", "insulin", "kathmandu", "+05:45", "2024", "52.51", "13.39", "attribute/",
+           "hand", str(START.value)[:7])  # fmt: skip
+# All that a release may hold, and so all that has to be thought about when it changes.
+CLASSES = {"User", "Dataset", "Source", "Annotation", "Observation", "Sensor", "Recognizer", "Activity", "Location",
+           "Emotion", "HighLevelContext", "Combination", "LocalDay", "DataDay", "Checkpoint"}  # fmt: skip
+
+
+def extend(study, turtle):
+    module = modules.parse("quist-2024", modules.EXTENSION, (PROLOGUE + turtle).encode())
+    storage.save(study.graph, storage.assemble([module] if turtle else []))
 
 
 @pytest.fixture(scope="module")
 def private(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clinic")
     with Study() as study:
+        extend(study, EXTENSION)
         people = {"participant": NAMES, "gender": "female", "imei": "356938035643809", "timezone": "Asia/Kathmandu"}
         study.ingest(pd.DataFrame(people), format="participants", dataset="oncology")
         for seed, name in enumerate(NAMES):
@@ -49,6 +63,15 @@ def private(tmp_path_factory):
             reported = intervals(("emotion", "Happiness", 0, 9), participant=name).assign(recognizer="imei-356938")
             study.ingest(reported, format="contexts", **whose)
             study.ingest(pd.DataFrame({"start": [at(0)], "end": at(30), "hand": "left"}), format="recordings", **whose)
+            for format, row in (
+                ("surveys", {"time": START, "instrument": "PHQ-9", "score": 21}),
+                ("daily", {"date": "2024-05-06", "insulin": 34}),
+                ("physiology", {"time": [at(second) for second in range(60)], "eda": 2.5, "hr": 70}),
+                ("fingerprints", {"time": START, "bssid": "aa:bb:cc:dd:ee:01", "rssi": -40}),
+            ):
+                study.ingest(pd.DataFrame(row, index=range(np.size(row.get("time")))), format=format, **whose)
+        own = intervals(("location", "QuistsKitchen", 0, 30), ("activity", "Dialysis", 0, 9), participant=NAMES[1])
+        study.ingest(own, format="annotations", dataset="oncology")
         study.infer()
         study.discover_places()
         study.audit(verdicts_only=True)
@@ -90,6 +113,10 @@ def test_no_name_date_attribute_coordinate_device_or_file_survives(private, rele
     assert not set(private.query("sources").sha256) & {quad.object.value for quad in quads}
     packed = {quad.predicate.value.removeprefix(SG) for quad in quads if "base64Binary" in str(quad.object)}
     assert packed == ({"acceleration", "angularVelocity"} if name == "motion.nq" else set())
+    data = [quad for quad in quads if isinstance(quad.graph_name, ox.DefaultGraph)]
+    classes = {local_name(str(quad.object)) for quad in data if quad.predicate.value.endswith("#type")}
+    labels = {local_name(label) for label in Ontology(private.graph).categories}
+    assert classes - labels - CLASSES <= ({"MotionWindow", "Window", "Arrival"} if name == "motion.nq" else set())
 
 
 def test_a_release_is_a_valid_study_with_the_same_contexts_at_the_same_local_times(private, releases, study):
@@ -104,7 +131,7 @@ def test_a_release_is_a_valid_study_with_the_same_contexts_at_the_same_local_tim
     assert study.validate().empty
     assert set(study.query("contexts").category) == {"activity", "emotion", "location", "high-level"}
     assert days(study.query("contexts"), "UTC") == days(private.query("contexts"), "Asia/Kathmandu")
-    # The extension's label has become the one above it.
+    # One label of the extension has become the built-in one above it, and one has none.
     assert sorted(study.query("annotations").label) == ["Home", "Walking", "Walking"]
 
 
@@ -148,6 +175,7 @@ def test_a_remedy_is_never_ignored_and_an_empty_release_is_refused(cli, tmp_path
 
     for arguments, cause in (
         (("--remedy", "10hz"), "--share"),
+        (("--dataset", "study"), "--share"),
         (("--share", "--remedy", "blur"), "not a remedy"),
         (("--share", "--kind", "places"), "Leave out"),
         (("--share",), "nothing to release"),
@@ -168,3 +196,40 @@ def test_only_the_chosen_people_are_released(study):
     assert (people(), people(dataset="one"), people(participants="c")) == (3, 2, 1)
     with pytest.raises(InputError, match="Nobody"):
         people(dataset="one", participants="c")
+    study.ingest(intervals(("emotion", "Fear", 0, 9), participant="a"), format="contexts", dataset="two")
+    with pytest.raises(InputError, match="a also has data in two"):
+        people(dataset="one")
+    assert people(dataset=["one", "two"]) == 3
+
+
+def test_a_recording_without_a_clock_does_not_give_the_true_date_of_the_others_away(study):
+    undated = pd.Timestamp(0, tz="UTC")
+    study.ingest(simulation.motion(START, [("Walking", 3)]), participant="p01")
+    clockless = simulation.motion(START, [("Walking", 3)]).assign(time=np.arange(150) / 50)
+    study.ingest(clockless, participant="p01", start=undated.isoformat())
+
+    release = study.export(share=True, remedy="none")
+
+    rows = release.query("SELECT ?start { ?window a sg:MotionWindow ; sg:hasStartTime ?start }")
+    first, second = sorted(row.start.toPython() for row in rows)
+    assert undated < first < undated + pd.Timedelta(days=370)
+    assert 1990 < second.year < 2000
+
+
+def test_labels_of_a_removed_extension_are_made_general_or_counted_as_left_out(study, caplog):
+    extend(study, EXTENSION)
+    study.ingest(intervals(("location", "QuistsKitchen", 0, 9), ("activity", "Dialysis", 0, 9)), format="annotations")
+    extend(study, "")
+
+    rows = study.export(share=True).query("SELECT ?label { ?annotation a sg:Annotation ; sg:label ?label }")
+
+    assert [str(row.label) for row in rows] == [f"{SG}Home"]
+    assert "left out: 1 of Dialysis" in caplog.text
+
+
+def test_a_room_of_a_users_extension_counts_as_an_exposed_home(study):
+    extend(study, EXTENSION)
+    place = pd.DataFrame([("QuistsKitchen", *HOME, 9)], columns=["label", "latitude", "longitude", "radius_m"])
+    study.ingest(place, participant="p01")
+
+    assert study.audit().homes.participant.tolist() == ["p01"]

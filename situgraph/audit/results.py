@@ -91,14 +91,31 @@ class Audit:
         )
 
     @property
+    def remedies_heading(self) -> str:
+        """What the table of `trade_offs` shows."""
+        unannotated = self.remedies.device[self.remedies.reference != "annotations"].unique()
+        return (
+            "Each remedy's activity F1, and the balanced accuracy that it leaves to the best of three inferences. "
+            "All are trained again on the protected samples; recordings that have only statistics take no part."
+        ) + "".join(
+            f" The {device} has too few annotations, so its F1 is the shipped model's agreement with itself."
+            for device in unannotated
+        )
+
+    @property
     def advice(self) -> str:
         """What to do about the leaks. Empty unless remedies have been measured on samples that leak."""
-        if self.remedies.removed.isna().all():
+        if not (judged := self.remedies.attribute[self.remedies.removed.notna()].unique().tolist()):
             return ""
-        goal = f"removes half of each leak in the motion for at most {costs.AFFORDABLE} of activity F1"
+        goal = f"removes half of each leak ({', '.join(judged)}) for at most {costs.AFFORDABLE} of activity F1"
         if remedy := costs.advised(self.remedies):
-            return f"The mildest remedy that {goal} is {remedy}: export --share --remedy {remedy}"
-        return f"No remedy {goal}. The strongest is contexts-only, which export --share applies by default."
+            words = f"export --share --remedy {remedy} applies the mildest remedy that {goal}."
+        else:
+            words = f"No remedy {goal}. The strongest is contexts-only, which export --share applies by default."
+        leaks = self.verdicts.attribute[(self.verdicts.verdict == LEAKS) & (self.verdicts.device != "gps")]
+        if unjudged := leaks[~leaks.isin(judged)].unique().tolist():
+            words += f" For {', '.join(unjudged)}, the samples show the leak too faintly to judge a remedy."
+        return words
 
 
 def _evidence(row: Any) -> str:

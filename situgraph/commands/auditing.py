@@ -40,23 +40,27 @@ def audit(store: Path, dataset: str | None, features: bool, format: str, **optio
     if not options["verdicts_only"]:
         _table("Accuracy of each classifier. Only by-participant holds people out:", result.classifiers())
     for heading, counts in result.contingency_tables():
-        _table(_plain(heading), counts)
-    _table("Remedies, with the balanced accuracy that each leaves:", result.trade_offs())
+        _table(heading, counts)
+    _table(result.remedies_heading, result.trade_offs())
     if result.advice:
-        click.echo(f"\n{result.advice}")
+        click.echo(f"\n{_wrapped(result.advice)}")
 
 
 def _verdicts(result: "Audit") -> None:
     for one in result.in_words().itertuples():
         click.echo(f"{_plain(one.attribute)}: {one.verdict}")
-        click.echo(textwrap.fill(one.evidence, 116, initial_indent="    ", subsequent_indent="    "))
+        click.echo(_wrapped(one.evidence, "    "))
 
 
 def _table(title: str, table: "pd.DataFrame") -> None:
     if len(table):
-        click.echo(f"\n{title}")
+        click.echo(f"\n{_wrapped(title)}")
         lone = "device" in table and table.device.nunique() == 1
         show((table.drop(columns="device") if lone else table).round(3), "table")
+
+
+def _wrapped(words: str, indent: str = "") -> str:
+    return textwrap.fill(_plain(words), 116, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _plain(name: str) -> str:

@@ -20,8 +20,15 @@ from situgraph.commands.common import counted, opened, store_option
 @click.option("--kind", "kinds", multiple=True, help="Only contexts, windows, decisions, annotations, places, "
               "responses, participants, or a class such as Sleeping. May be repeated.")  # fmt: skip
 @click.option("--query", metavar="FILE|TEXT", help="Write the result of this CONSTRUCT or DESCRIBE query instead.")
+@click.option("--share", is_flag=True, help="Write a release: new pseudonyms, shifted dates, and no attributes, "
+              "coordinates, device ids or file names.")  # fmt: skip
+@click.option("--remedy", help="With --share, what to do to the motion samples, as audit advises: contexts-only, "
+              "none, or steps such as no-orientation+10hz.  [default: contexts-only]")  # fmt: skip
+@click.option("--dataset", multiple=True, help="With --share, only the people of this data set. May be repeated.")
 def export(store: Path, output: Path | None, **options: Any) -> None:
     """Write the graph, or a part of it, as RDF. Ingesting that into an empty store gives the same graph.
+
+    Only with --share is it meant for others.
 
     Example: situgraph export --participant p01 --kind contexts -o p01.trig
     """

@@ -26,11 +26,13 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+Target = str | os.PathLike[str] | IO[bytes] | None
+
 
 class Exporting(OpenStudy):
     def export(
         self,
-        target: str | os.PathLike[str] | IO[bytes] | None = None,
+        target: Target = None,
         *,
         format: str | None = None,
         participants: Names = (),
@@ -38,16 +40,34 @@ class Exporting(OpenStudy):
         until: str | None = None,
         kinds: Names = (),
         query: str | Path | None = None,
+        share: bool = False,
+        remedy: str | None = None,
+        dataset: Names = (),
     ) -> "rdflib.Graph | None":
         """Write RDF to a file or a stream, or without a target return it as an rdflib graph.
 
         That is the whole graph, or a selection from it, or the result of a CONSTRUCT `query`. The format follows the
-        file's ending, and is otherwise N-Quads.
+        file's ending, and is otherwise N-Quads. With `share` it is a release of the `participants`, of the people of
+        a `dataset`, or of all: pseudonyms, shifted dates, labels, and what the `remedy` leaves of the motion.
         """
         choose("format", format, exchange.FORMATS)
         people, kinds = self._known("sg:User", participants), listed(kinds)
+        datasets = self._known("sg:Dataset", dataset)
+        narrowed = kinds or since is not None or until is not None
+        if share:
+            from situgraph.audit import release
+            from situgraph.audit.remedies import CONTEXTS_ONLY, Remedy
+
+            if narrowed or query is not None:
+                raise InputError("A release is chosen by participant and dataset. Leave out since, until, kind, query.")
+            protection = Remedy.named(CONTEXTS_ONLY if remedy is None else remedy)
+            self._prepare()
+            with release.released(self.graph, protection, release.chosen(self.graph, people, datasets)) as released:
+                return _written(exchange.whole(released), target, format)
+        if remedy is not None or datasets:
+            raise InputError("A remedy and a dataset apply only to a release. Add --share.")
         quads: Iterable[ox.Quad] = exchange.whole(self.graph)
-        if people or kinds or since is not None or until is not None:
+        if people or narrowed:
             if query is not None:
                 raise InputError("A query makes its own selection. Leave out participant, since, until and kind.")
             since, until = (None if edge is None else str(edge) for edge in (since, until))
@@ -57,15 +77,7 @@ class Exporting(OpenStudy):
             if not isinstance(triples, ox.QueryTriples):
                 raise QueryError("Only CONSTRUCT and DESCRIBE give RDF. For a table, use: situgraph query")
             quads = (ox.Quad(*triple) for triple in triples)
-        if target is None:
-            return exchange.as_rdflib(quad.triple for quad in quads)
-        if not isinstance(target, str | os.PathLike):
-            exchange.export(quads, target, format or "nquads")
-            return None
-        path = Path(target).expanduser()
-        with exchange.private_file(path) as file:
-            exchange.export(quads, file, format or exchange.SUFFIXES.get(path.suffix, "nquads"))
-        return None
+        return _written(quads, target, format)
 
     def forget(self, participant: str, *, dry_run: bool = False) -> dict[str, int]:
         """Erase a participant and all that derives from them, from the files on disk too, and count what went.
@@ -89,6 +101,18 @@ class Exporting(OpenStudy):
                     "%d nodes that are not theirs have a text with that name: %s.", len(left), ", ".join(left[:5])
                 )
         return {"participants": 1, **erasure.counts}
+
+
+def _written(quads: Iterable[ox.Quad], target: Target, format: str | None) -> "rdflib.Graph | None":
+    if target is None:
+        return exchange.as_rdflib(quad.triple for quad in quads)
+    if not isinstance(target, str | os.PathLike):
+        exchange.export(quads, target, format or "nquads")
+        return None
+    path = Path(target).expanduser()
+    with exchange.private_file(path) as file:
+        exchange.export(quads, file, format or exchange.SUFFIXES.get(path.suffix, "nquads"))
+    return None
 
 
 def _holds_samples(parameters: str) -> bool:

@@ -43,15 +43,14 @@ def _remedies(audit: "Audit") -> Blocks:
 
     if audit.remedies.empty:
         return
-    yield (
-        "Each remedy's activity F1, and the balanced accuracy that it leaves to the best of three inferences, which "
-        f"are trained on the protected samples. {audit.advice}"
-    )
+    yield audit.remedies_heading
     yield audit.trade_offs()
+    if audit.advice:
+        yield audit.advice
     for device, own in audit.remedies.groupby("device"):
         caption = (
-            f"Leakage from the {device}, as balanced accuracy, against activity F1 (scored against the "
-            f"{own.reference.iloc[0]}). The dotted line is chance. A remedy in the green corner is enough."
+            f"Leakage from the {device}, as balanced accuracy, against activity F1. The dotted line is chance. Where "
+            "the unprotected samples leak, a remedy in the green corner is enough."
         )
         yield Picture(caption, pictures.trade_offs(own))
 
