@@ -84,14 +84,14 @@ def _participants(participant: str, table: Table, options: Options) -> Iterator[
     attributes: dict[str, str] = {}
     for name in names:
         for row, cell in enumerate(table.texts(name)):
-            value = _attribute(cell, table)
+            value = attribute(cell, table)
             if value not in NOT_AVAILABLE and attributes.setdefault(name, value) != value:
                 table.fail(row, f"an earlier row gives {participant} another {name}. Keep one of them", name)
     zone = attributes.pop("timezone", None) or attributes.pop("time_zone", None)
     yield Person(participant, attributes, zone and _at(table, 0, checked_zone, zone))
 
 
-def _attribute(cell: str, table: Table) -> str:
+def attribute(cell: str, table: Table) -> str:
     """A cell as it was before a spreadsheet saved it."""
     if table.has_decimal_commas and re.fullmatch(r"-?\d+,\d+", cell):
         return cell.replace(",", ".")

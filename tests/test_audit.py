@@ -225,6 +225,12 @@ def test_a_table_of_recordings_gives_them_attributes_to_test(study, write):
         study.ingest(write("recordings.csv", f"participant,start,end\np,{at(0)},{at(9)}\np,{at(5)},{at(20)}\n"))
 
 
+def test_a_recordings_number_may_have_a_decimal_comma(study, write):
+    study.ingest(write("recordings.csv", f"participant;start;end;volume\np;{at(0)};{at(9)};0,5\n"))
+
+    assert count(study, '?recording attribute:volume "0.5"') == 1
+
+
 def test_a_long_stream_is_cut_into_minutes_with_54_features_without_a_magnetometer(study):
     table = simulation.motion(START, [("Walking", 150)])
     study.ingest(table, participant="p01")

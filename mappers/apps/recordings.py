@@ -18,7 +18,8 @@ def _read(participant: str, table: Table, options: Options) -> Iterator[Record]:
     order = np.argsort(starts, kind="stable")
     if (overlaps := starts[order[1:]] < ends[order[:-1]]).any():
         table.fail(int(order[1:][overlaps][0]), "it begins within another recording. Correct or remove one", "start")
-    columns = {name: table.texts(name) for name in table.header.names if name not in ("", "participant", *_SPAN)}
+    names = [name for name in table.header.names if name not in ("", "participant", *_SPAN)]
+    columns = {name: [plain.attribute(cell, table) for cell in table.texts(name)] for name in names}
     for row, span in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
         attributes = {name: cells[row] for name, cells in columns.items() if cells[row] not in NOT_AVAILABLE}
         yield Summary(participant, str(span[0]), attributes, table.origin(row), span)
