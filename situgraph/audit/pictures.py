@@ -78,7 +78,8 @@ def trade_offs(table: pd.DataFrame) -> Figure:
     }
     for axes, (name, own) in zip(panels, table.groupby("attribute"), strict=True):
         for one in own.itertuples():
-            axes.scatter(one.activity_f1, one.leakage, 45, edgecolors="black", linewidths=0.4, **looks[one.remedy])
+            size = 150 if one.remedy == NONE else 45  # A remedy that changes nothing would hide it.
+            axes.scatter(one.activity_f1, one.leakage, size, edgecolors="black", linewidths=0.4, **looks[one.remedy])
         before = own[own.remedy == NONE].iloc[0]
         axes.axhline(before.chance, color="#777777", linestyle=":")
         left, right = min(own.activity_f1.min(), before.activity_f1 - 0.1) - 0.02, own.activity_f1.max() + 0.02
