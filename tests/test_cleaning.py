@@ -6,12 +6,12 @@ import pytest
 from cleaning import measures
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from serving import believed, packets
 from support import START, at, intervals, timeline
 
 from situgraph import Study, explanation, simulation
 from situgraph.evaluation import timelines
 from situgraph.kg import notifications
-from situgraph.kg.change import Change
 from situgraph.kg.decisions import Decisions
 from situgraph.kg.ontology import ACTIVITY
 from situgraph.kg.terms import local_name, sg
@@ -150,19 +150,28 @@ def test_a_correction_keeps_the_decision_is_explained_and_can_be_turned_off(cli,
     assert "Walking" not in cli("query", "contexts").stdout
 
 
-def test_later_decisions_revise_a_context_and_subscribers_are_told(study, say):
-    say(study, "SSSww")
-    study.infer()
-    assert timeline(study, "activity") == [("Sitting", 0, 9), ("Walking", 9, 15)]
-    notifications.append(change := Change(study.graph), [])
-    change.commit()
+def test_live_a_label_is_told_at_once_and_its_revision_as_a_correction(cli, say):
+    with Study() as apart:
+        say(apart, "SSSwwSSS")
+    motion = packets(simulation.motion(START, [("Walking", 24)]), rows=150)
 
-    say(study, "SSS", first=5)
-    study.infer()
+    with Study("store") as study, study.serve() as service:
 
-    assert timeline(study, "activity") == [("Sitting", 0, 24)]
-    (told,) = (one for one in notifications.read(study.graph, 0, 9) if one["category"] == "activity")
-    assert (told["type"], told["start"]) == ("correction", "2024-05-06T09:00:09Z")
+        def events_after(some):
+            for packet in some:
+                service.send(packet)
+                service.drain()
+            study.graph.refresh()
+            return notifications.read(study.graph, 0, notifications.latest(study.graph))
+
+        assert believed(events_after(motion[:5]), "activity", 15) == ["Sitting"] * 9 + ["Walking"] * 6
+        events = events_after(motion[5:])
+        assert believed(events, "activity", 24) == ["Sitting"] * 24
+        assert "correction" in {one["type"] for one in events}
+        assert timeline(study, "activity") == [("Sitting", 0, 24)]
+
+        cli("infer", "--no-cleaning")
+        assert ("Walking", 9, 15) in timeline(study, "activity")
 
 
 def test_the_place_settles_a_doubt_by_the_definitions_in_force_and_overrules_nothing_sure(study, say, write):
