@@ -15,6 +15,8 @@ from situgraph.kg.times import Span
 Event = dict[str, Any]
 
 _LOG = node("notifications")
+# Reading a value steps over all that it has replaced, so the counter moves to a new node now and then.
+_PAGE = 128
 # A larger correction only names its span, or the log would be a second copy of the history.
 MOST_CONTEXTS = 200
 
@@ -25,12 +27,12 @@ def is_kept(graph: Graph) -> bool:
 
 
 def latest(graph: Graph) -> int:
-    return int(graph.value(_LOG, "sg:sequence") or 0)
+    return int(graph.value(node("notifications", graph.value(_LOG, "sg:sequence")), "sg:sequence") or 0)
 
 
 def append(change: Change, events: Iterable[Event]) -> None:
     """Add events to the log, once for each change. Only one thread may do so."""
-    number = latest(change.graph)
+    before = number = latest(change.graph)
     for event in events:
         number += 1
         facts = f"a sg:Notification ; sg:event {text(json.dumps({'id': number, **event}, ensure_ascii=False))}"
@@ -38,7 +40,9 @@ def append(change: Change, events: Iterable[Event]) -> None:
             facts += f" ; sg:participant {person(event['participant'])}"
             change.mention(person(event["participant"]))
         change.put(node("notification", number), facts)
-    change.put(_LOG, f"sg:sequence {number}")
+    change.put(node("notifications", number // _PAGE), f"sg:sequence {number}")
+    if not before or before // _PAGE != number // _PAGE:
+        change.put(_LOG, f"sg:sequence {number // _PAGE}")
 
 
 def read(graph: Graph, after: int, through: int) -> list[Event]:

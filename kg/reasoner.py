@@ -93,7 +93,7 @@ def combination_node(combination: Combination) -> str:
 
 def reason(definitions: Definitions, combinations: Iterable[Combination]) -> dict[Combination, str | None]:
     """The class of each combination, `UNIDENTIFIED` for none, or `None` if it contradicts the definitions."""
-    distinct = list(dict.fromkeys(combinations))
+    distinct = sorted(set(combinations), key=str)
     batches = (definitions.classify(distinct[first : first + _BATCH]) for first in range(0, len(distinct), _BATCH))
     return {one: ranked[0] if ranked else None for batch in batches for one, ranked in batch.items()}
 

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -158,6 +159,7 @@ def term(name: str) -> Any:
     return _iri(name)
 
 
+@lru_cache(maxsize=1 << 12)
 def _iri(name: str) -> ox.NamedNode:
     if name[0] == "<":
         return ox.NamedNode(name[1:-1])

@@ -6,6 +6,7 @@ Every value reaches a query or a write through one of these functions, so that t
 import hashlib
 import re
 from base64 import b64encode
+from functools import lru_cache
 from urllib.parse import quote
 
 import pyoxigraph as ox
@@ -32,7 +33,12 @@ def sg(name: str) -> str:
 
 def node(*path: object) -> str:
     """The IRI of a thing in a study, made from what identifies it, so that writing it twice is harmless."""
-    return f"<{DATA}{'/'.join(quote(str(step), safe=':') for step in path)}>"
+    return f"<{DATA}{'/'.join([_quoted(str(step)) for step in path])}>"
+
+
+@lru_cache(maxsize=1 << 12)
+def _quoted(step: str) -> str:
+    return quote(step, safe=":")
 
 
 def iri(term: str) -> str:
@@ -40,6 +46,7 @@ def iri(term: str) -> str:
     return str(ox.NamedNode(term[1:-1]))
 
 
+@lru_cache(maxsize=1 << 12)
 def person(participant: str) -> str:
     return node("participant", participant)
 

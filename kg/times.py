@@ -1,6 +1,7 @@
 """Instants as microseconds since the Unix epoch, half-open spans of them, and the index of hours."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -22,6 +23,7 @@ Span = tuple[int, int]
 
 # An hour holds thousands of these, and live work needs the last few.
 _FINER = {f"sg:{kind}Hour": f"sg:{kind}Minute" for kind in ("window", "decision", "context")}
+_QUARTER = 15 * MINUTE
 _FEW_MINUTES = 30 * MINUTE
 
 
@@ -53,14 +55,18 @@ def parse(lexical: Sequence[str | None]) -> Instants:
 def iso(instants: ArrayLike, zone: str = "UTC") -> list[str]:
     """ISO 8601 in the zone's local time, with its offset."""
     utc = np.asarray(instants, dtype=np.int64)
-    minutes = np.zeros_like(utc)
-    if zone != "UTC" and len(utc):
-        local = pd.DatetimeIndex(utc.view("M8[us]"), tz="UTC").tz_convert(zone).tz_localize(None)
-        minutes = (local.asi8 - utc) // MINUTE
-    clocks = (utc + minutes * MINUTE).view("M8[us]")
+    minutes = [0] * len(utc) if zone == "UTC" else [_offset(zone, one) for one in (utc // _QUARTER).tolist()]
+    clocks = (utc + np.array(minutes, dtype=np.int64) * MINUTE).view("M8[us]")
     texts = np.datetime_as_string(clocks, unit="us" if (utc % SECOND).any() else "s").tolist()
-    offsets = {m: f"{'+-'[m < 0]}{abs(m) // 60:02}:{abs(m) % 60:02}" if m else "Z" for m in set(minutes.tolist())}
-    return [clock + offsets[m] for clock, m in zip(texts, minutes.tolist(), strict=True)]
+    offsets = {m: f"{'+-'[m < 0]}{abs(m) // 60:02}:{abs(m) % 60:02}" if m else "Z" for m in set(minutes)}
+    return [clock + offsets[m] for clock, m in zip(texts, minutes, strict=True)]
+
+
+@lru_cache(maxsize=1 << 16)
+def _offset(zone: str, quarter: int) -> int:
+    """In minutes. Clocks change at a full quarter of an hour."""
+    local = datetime.fromtimestamp(quarter * _QUARTER // SECOND, ZoneInfo(zone))
+    return (local.utcoffset() or timedelta()) // timedelta(minutes=1)
 
 
 def literals(instants: ArrayLike, zone: str = "UTC") -> list[str]:

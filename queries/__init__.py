@@ -8,7 +8,7 @@ pipeline.
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from pathlib import Path
 
@@ -30,6 +30,7 @@ def catalogue(subfolder: str = "") -> dict[str, str]:
     }
 
 
+@lru_cache(maxsize=256)
 def parameters(sparql: str) -> list[str]:
     return list(dict.fromkeys(name for found in _PARAMETER.findall(sparql) for name in _NAME.findall(found)))
 

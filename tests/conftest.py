@@ -1,4 +1,5 @@
 import subprocess
+from functools import cache
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from threading import Thread
@@ -8,8 +9,18 @@ from click.testing import CliRunner
 
 from situgraph import Study
 from situgraph.cli import main
+from situgraph.kg.owl import hermit
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _remember_the_reasoner():
+    """Starting Java takes seconds, so the very same question is put to HermiT once."""
+    remembered = cache(hermit.superclasses)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hermit, "superclasses", lambda turtle, classes: remembered(turtle, frozenset(classes)))
+        yield
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import subprocess
 import sys
 from threading import Event
 
-import numpy as np
 import pytest
 from serving import believed, http, label, packets, told, until
-from support import START, count, intervals, timeline
+from support import START, count, intervals, teach, timeline
+from test_audio import babble
 from websockets.sync.client import connect
 
 from situgraph import Client, SitugraphError, Study, simulation
@@ -94,11 +94,13 @@ def test_packets_in_any_order_and_a_replay_give_the_contexts_of_an_ingest(live, 
     files = [write("places.csv", PLACES), write("gps.csv", track.to_csv(index=False))]
     files.append(write("motion.csv", motion.to_csv(index=False)))
     with Study() as batch:
+        teach(batch)
         batch.ingest(*files, participant="p01")
         batch.infer()
-        expected = batch.query("contexts")
-    assert set(expected.category) == {"activity", "location", "high-level"}
+        expected = batch.query("contexts", participant="p01")
+    assert {"Sitting", "Running", "Office", "OfficeWork"} <= set(expected.label)
 
+    teach(study)
     study.ingest(files[0])
     shuffled = random.Random(1).sample(packets(motion, rows=35) * 2, k=172)
     shuffled += [
@@ -114,12 +116,13 @@ def test_packets_in_any_order_and_a_replay_give_the_contexts_of_an_ingest(live, 
     service.drain()
 
     assert "error" in answers[0] and answers[1:] == [{"message": n + 2, "stored": 1} for n in range(len(shuffled))]
-    assert study.query("contexts").equals(expected)
+    assert study.query("contexts", participant="p01").equals(expected)
     assert study.validate().empty
     assert study.explain("p01")["parts"][0]["decisions"][0]["sources"] == ["live stream"]
     with Study(tmp_path / "replayed") as other:
+        teach(other)
         assert other.replay(*files, participant="p01", speed=200) > 2
-        assert other.query("contexts").equals(expected)
+        assert other.query("contexts", participant="p01").equals(expected)
         assert count(other, "?arrival a sg:Arrival") == 0
 
 
@@ -130,12 +133,14 @@ def test_acknowledged_packets_survive_a_kill_and_a_subscriber_misses_nothing(tmp
         return process, process.stdout.readline().split()[1].split("/#")
 
     sent, events = packets(simulation.motion(START, BOUTS)), []
+    with Study(tmp_path / "store") as study:
+        teach(study)
     first, (url, token) = serve("0")
     with Client(url, token) as client:
         try:
-            client.subscribe(events.append)
+            client.subscribe(events.append, after=0)
             client.send(sent[:20])
-            until(lambda: events)
+            until(lambda: any(one["participant"] == "p01" for one in events))
             client.send(sent[20:44])
         finally:
             first.kill()
@@ -150,11 +155,11 @@ def test_acknowledged_packets_survive_a_kill_and_a_subscriber_misses_nothing(tmp
             second.terminate()
             second.communicate()
 
-    with Study(tmp_path / "store") as study, Study() as batch:
-        batch.ingest(simulation.motion(START, BOUTS), participant="p01")
-        batch.infer()
-        assert timeline(study, "activity") == timeline(batch, "activity")
-        assert believed(events, "activity", 59)[-1] == timeline(batch, "activity")[-1][0]
+    with Study(tmp_path / "store") as study:
+        assert timeline(study, "activity") == [("Sitting", 0, 21), ("Walking", 21, 42), ("Running", 42, 60)]
+        assert believed([one for one in events if one["participant"] == "p01"], "activity", 60) == [
+            name for name, length in BOUTS for _ in range(length)
+        ]
         assert second.returncode == 0 and not (tmp_path / "store" / "service.json").exists()
 
 
@@ -191,7 +196,7 @@ def test_a_bad_packet_is_named_and_costs_no_other_sender_anything(live, monkeypa
 
 def test_a_push_of_sensor_logger_and_a_packet_of_sound(live):
     study, service = live
-    motion = simulation.motion(START, [("Walking", 6)])
+    motion = simulation.motion(START, [("Running", 6)])
     readings = [
         {"name": name, "time": row[0].value, "values": dict(zip("xyz", values, strict=True))}
         for row in motion.values.tolist()
@@ -208,8 +213,7 @@ def test_a_push_of_sensor_logger_and_a_packet_of_sound(live):
     assert http(service, path, {"messageId": 0, "payload": readings}, token=None) == (200, '{"stored":3}')
     assert "Gravity" in http(service, path, {"payload": readings[1::3]}, token=None)[1]
     service.send(packets(motion, "p02"))
-    voice = np.sin(2 * np.pi * 150 * np.arange(48_000) / 16_000) * np.sin(np.arange(48_000) / 800) ** 2
-    service.send({"participant": "p01", "modality": "sound", "time": START, "rate": 16_000, "samples": voice})
+    service.send({"participant": "p01", "modality": "sound", "time": START, "rate": 16_000, "samples": babble(3)})
     service.drain()
 
     assert timeline(study, "activity") == timeline(study, "activity", "p02") != []

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import uvicorn
 
-from situgraph.kg import exchange, notifications, ontology, times
+from situgraph.kg import exchange, ontology, times
 from situgraph.kg.errors import InputError, StoreError
 from situgraph.kg.ontology import Ontology
 from situgraph.kg.store import SNAPSHOTS
@@ -80,7 +80,7 @@ class Service(Client):
 
             self._loop = asyncio.new_event_loop()
             stack.callback(self._loop.close)
-            self.news, self._last_event = asyncio.Event(), -1  # It is set and replaced when the log grows.
+            self.news, self._writes = asyncio.Event(), -1  # It is set and replaced when the log may have grown.
             self.agenda = Agenda()
             self.endpoint = Endpoint(self.graph, settings.query_timeout_s, settings.query_bytes)
             self.intake = Intake(self.graph, self.agenda, zone)
@@ -162,8 +162,8 @@ class Service(Client):
         stack.callback(stop)
 
     def _notify(self) -> None:
-        if (last := notifications.latest(self.graph)) != self._last_event:
-            self._last_event = last
+        if self.graph.writes != self._writes:
+            self._writes = self.graph.writes
             self._loop.call_soon_threadsafe(self._wake)
 
     def _wake(self) -> None:
