@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 
 import pyoxigraph as ox
 
 from situgraph.kg.errors import InputError, StoreError
-from situgraph.kg.ontology import STORE
-from situgraph.kg.store import Graph, plain
+from situgraph.kg.ontology import added_shapes
+from situgraph.kg.store import Graph
 from situgraph.kg.terms import PROLOGUE
 from situgraph.kg.validation import Violation, violations
 
@@ -33,9 +34,11 @@ class Write:
 
     removed: set[ox.Quad]
     added: set[ox.Quad]
+    bulk_nodes: list[str]
     bulk: list[str]
 
     def apply(self, graph: Graph) -> None:
+        graph.claim(chain(self.bulk_nodes, (str(quad.subject) for quad in chain(self.removed, self.added))))
         try:
             graph.write(self.removed, self.added)
             side_by_side(graph.load, self.bulk)
@@ -106,7 +109,7 @@ class Change:
         if not (removed or added or bulk):
             return None
         self.check()
-        return Write(removed, added, [self._turtle(piece) for piece in self._pieces(bulk)])
+        return Write(removed, added, bulk, [self._turtle(piece) for piece in self._pieces(bulk)])
 
     def check(self) -> None:
         """Validate without writing."""
@@ -146,8 +149,8 @@ class Change:
         turtle = self._turtle([*nodes, *described])
         turtle += "".join(f"{quad.triple} .\n" for quad in links)
         found = violations(turtle, own.__contains__)
-        for quad in self.graph.facts(STORE, "sg:shapes"):
-            found += violations(turtle + self._types_around(turtle), own.__contains__, plain(quad.object))
+        for shapes in added_shapes(self.graph):
+            found += violations(turtle + self._types_around(turtle), own.__contains__, shapes)
         return found
 
     def _types_around(self, turtle: str) -> str:
