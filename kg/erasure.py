@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, cast
 
 import pyoxigraph as ox
 
@@ -10,6 +11,9 @@ from situgraph.kg import exchange
 from situgraph.kg.ownership import SHARED_FILE, owned, owners
 from situgraph.kg.store import Graph, plain, term
 from situgraph.kg.terms import node, person, text
+
+if TYPE_CHECKING:
+    from situgraph.kg.remote.graph import RemoteGraph
 
 # A shorter name, such as 7, turns up in texts that have nothing to do with the person.
 _TELLING_FROM = 3
@@ -55,7 +59,13 @@ class Erasure:
         self.nodes |= {one for one in datasets if self.nodes.issuperset(graph.subjects("sg:inDataset", one))}
 
     def apply(self) -> None:
-        self.graph.rebuild(self._remaining())
+        if not self.graph.url:
+            self.graph.rebuild(self._remaining(exchange.whole(self.graph)))
+            return
+        server = cast("RemoteGraph", self.graph)
+        # Only to learn which texts mention them.
+        list(self._remaining(server.texts_with(self.participant) if len(self.participant) >= _TELLING_FROM else ()))
+        server.erase(self.nodes, self._removed, self._added)
 
     def _rename(self, shared: set[str]) -> None:
         """The files that stay lose a name that may be theirs."""
@@ -101,12 +111,12 @@ class Erasure:
                 runs.add(run)
         return runs
 
-    def _remaining(self) -> Iterator[ox.Quad]:
+    def _remaining(self, quads: Iterable[ox.Quad]) -> Iterator[ox.Quad]:
         gone = {term(one) for one in self.nodes}
         renamed = {quad.subject for quad in self._removed}
         string = term("xsd:string")
         telling = len(self.participant) >= _TELLING_FROM
-        for quad in exchange.whole(self.graph):
+        for quad in quads:
             subject, value = quad.subject, quad.object
             if subject in gone or (subject in renamed and quad in self._removed):
                 continue

@@ -90,16 +90,33 @@ def restore(graph: Graph, path: Path, format: str) -> bool:
         _check_export(path, quads)
     except SyntaxError as error:
         raise InputError(f"{path}: {error.msg}. It may be cut off; export it again.") from None
-    if any(islice(graph.store.quads_for_pattern(None, None, None, ox.DefaultGraph()), 1)):
-        if all(quad in graph.store for quad in quads()):
+    if holds_data(graph):
+        if _holds_all(graph, quads()):
             return False
         raise InputError(f"{path} is a whole study, and this store holds data. Give --store a new folder.")
+    fill(graph, quads())
+    return True
+
+
+def holds_data(graph: Graph) -> bool:
+    return bool(graph.run("ASK { ?subject ?predicate ?object }"))
+
+
+def fill(graph: Graph, quads: Iterable[ox.Quad]) -> None:
+    """Make these quads the whole of a graph that has no data, in one transaction."""
     ontology.uninstall(graph)
     try:
-        graph.store.extend(quads())
+        graph.store.extend(quads)
     finally:
         if not ontology.installed(graph):
             ontology.install(graph)
+
+
+def _holds_all(graph: Graph, quads: Iterator[ox.Quad]) -> bool:
+    while batch := list(islice(quads, 2_000)):
+        (normal := ox.Store()).extend(batch)
+        if set(normal) - set(graph.facts_of({str(quad.subject) for quad in batch})):
+            return False
     return True
 
 

@@ -11,7 +11,7 @@ from situgraph.kg.store import Graph
 
 MOST_CHARACTERS, DEEPEST = 1_000_000, 100
 # IRIs, texts, comments and escapes, in which a bracket is no bracket.
-_INERT = re.compile(r"""<[^<>"{}\s]*>|\\.|#.*|("{3}|'{3})(?:\\.|(?!\1)[\s\S])*+\1?|(["'])(?:\\.|(?!\2).)*+\2?""")
+INERT = re.compile(r"""<[^<>"{}\s]*>|\\.|#.*|("{3}|'{3})(?:\\.|(?!\1)[\s\S])*+\1?|(["'])(?:\\.|(?!\2).)*+\2?""")
 _SERVICE = re.compile("(s)e(rvice)", re.IGNORECASE)
 _UPDATE = re.compile(r"\b(INSERT|DELETE|LOAD|CLEAR|DROP|CREATE|COPY|MOVE|ADD)\s", re.IGNORECASE)
 
@@ -39,7 +39,7 @@ def _refuse_huge(sparql: str) -> None:
     """The parser is recursive, and would take the process down with it."""
     if len(sparql) > MOST_CHARACTERS:
         raise QueryError(f"The query has over {MOST_CHARACTERS:,} characters. Split it.")
-    brackets = re.findall(r"[][(){}]", _INERT.sub("", sparql))
+    brackets = re.findall(r"[][(){}]", INERT.sub("", sparql))
     if max(accumulate(1 if one in "[({" else -1 for one in brackets), default=0) > DEEPEST:
         raise QueryError(f"The query's brackets are nested over {DEEPEST} deep. Flatten it.")
 

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ from situgraph.kg.terms import PREFIXES
 
 FORMAT_VERSION = 1
 SNAPSHOTS = "snapshots"
-_MARKER = "situgraph.json"
+MARKER = "situgraph.json"
+_DRAFT = f"{MARKER}.new"
 
 Binding = str | Iterable[str] | None
 
@@ -30,6 +32,8 @@ class Graph:
     Reading gives IRIs in angle brackets, ready to be used as terms again, and literals as their lexical form.
     Write through `situgraph.kg.change.Change`, which validates.
     """
+
+    url: str | None = None  # Of the server that holds it, if one does.
 
     def __init__(self, folder: Path | None = None, *, create: bool = True) -> None:
         self.folder = folder
@@ -44,9 +48,11 @@ class Graph:
         return self._store
 
     def close(self) -> None:
-        if self._store is not None:
-            self._store.flush()
-        self._store = None
+        store, self._store = self._store, None
+        # All that was written is in the log already, so a full disk here loses nothing.
+        with suppress(OSError):
+            if store is not None:
+                store.flush()
 
     def refresh(self) -> None:
         """Catch up with other writers. Only a graph that is attached to a service has any."""
@@ -146,6 +152,10 @@ class Graph:
         return sorted({str(quad.subject) for quad in quads})
 
 
+def is_server(store: object) -> bool:
+    return isinstance(store, str) and store.lower().startswith(("http://", "https://"))
+
+
 def plain(term: Any) -> Any:
     return None if term is None else term.value if type(term) is ox.Literal else str(term)
 
@@ -168,7 +178,7 @@ def _iri(name: str) -> ox.NamedNode:
     return ox.NamedNode(PREFIXES[prefix] + local)
 
 
-def check_format(version: object, where: Path) -> None:
+def check_format(version: object, where: object) -> None:
     if version != FORMAT_VERSION:
         raise StoreError(
             f"{where} has store format {version}, and this situgraph reads format {FORMAT_VERSION}. "
@@ -178,7 +188,7 @@ def check_format(version: object, where: Path) -> None:
 
 def _generation(folder: Path) -> int:
     """How often the store has been rebuilt."""
-    return int(json.loads((folder / _MARKER).read_bytes()).get("generation", 0))
+    return int(json.loads((folder / MARKER).read_bytes()).get("generation", 0))
 
 
 def _data(folder: Path, generation: int) -> Path:
@@ -186,10 +196,10 @@ def _data(folder: Path, generation: int) -> Path:
 
 
 def _mark(folder: Path, generation: int) -> None:
-    with (draft := folder / f"{_MARKER}.new").open("w") as file:
+    with (draft := folder / _DRAFT).open("w") as file:
         print(json.dumps({"format": FORMAT_VERSION, "generation": generation}), file=file, flush=True)
         os.fsync(file.fileno())
-    draft.replace(folder / _MARKER)
+    draft.replace(folder / MARKER)
 
 
 def _sweep(folder: Path) -> bool:
@@ -202,7 +212,7 @@ def _sweep(folder: Path) -> bool:
     ]
     # A marker that was put back from elsewhere must not cost the only copy of the data.
     if left and not any(_data(folder, generation).glob("*.sst")):
-        raise StoreError(f"{folder / _MARKER} names an empty folder, beside {left[0][1].name}. Restore it from a copy.")
+        raise StoreError(f"{folder / MARKER} names an empty folder, beside {left[0][1].name}. Restore it from a copy.")
     for _, path in left:
         _delete(path)
     return any(number < generation for number, _ in left)
@@ -218,16 +228,16 @@ def _delete(path: Path) -> None:
 
 
 def _open(folder: Path, create: bool) -> ox.Store:
-    marker = folder / _MARKER
+    marker = folder / MARKER
     try:
         if not marker.is_file():
             if not create:
                 raise StoreError(f"There is no store at {folder}. Ingest some data first, or check --store.")
-            if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+            if folder.exists() and (folder.is_file() or any(one.name != _DRAFT for one in folder.iterdir())):
                 raise StoreError(f"{folder} exists and is not a store. Give --store a new or empty folder.")
             # Health and location data are for their owner's eyes only.
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            marker.write_text(json.dumps({"format": FORMAT_VERSION}) + "\n")
+            _mark(folder, 0)
         check_format(json.loads(marker.read_bytes())["format"], folder)
         generation = _generation(folder)
         _data(folder, generation).mkdir(mode=0o700, exist_ok=True)

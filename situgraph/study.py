@@ -13,6 +13,7 @@ from situgraph.recognizers.threads import single_threaded
 from situgraph.verbs.auditing import Auditing
 from situgraph.verbs.base import Names, choose, listed
 from situgraph.verbs.benchmarking import Benchmarking
+from situgraph.verbs.copying import Copying
 from situgraph.verbs.defining import Defining
 from situgraph.verbs.exporting import Exporting
 from situgraph.verbs.reporting import Reporting
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from situgraph.recognizers.learned import Training
 
 
-class Study(Auditing, Benchmarking, Defining, Exporting, Reporting):
+class Study(Auditing, Benchmarking, Copying, Defining, Exporting, Reporting):
     """A store of recordings and of all that is derived from them.
 
     Without a folder, the study lives in memory. Only one process can have a folder open, so close the study, or

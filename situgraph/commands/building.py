@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from situgraph.commands.common import counted, opened, store_option
+from situgraph.commands.common import STORE, counted, opened, store_option
 
 
 @click.command()
-@click.option("--store", type=click.Path(path_type=Path), help="Keep the simulated study in this new folder.")
+@click.option("--store", type=STORE, help="Keep the simulated study in this new folder.")
 def demo(store: Path | None) -> None:
     """Build a small simulated study, and show its timeline and a query."""
     from situgraph.demo import tour

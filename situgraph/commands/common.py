@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,19 +11,28 @@ if TYPE_CHECKING:
 
     from situgraph.study import Study
 
+
+class _Store(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path | str:
+        # A path would lose one of a URL's slashes.
+        return str(value) if "://" in str(value) else Path(value)
+
+
+STORE = _Store()
+STORE.name = "folder|url"
 store_option = click.option(
     "--store",
-    type=click.Path(path_type=Path),
+    type=STORE,
     envvar="SITUGRAPH_STORE",
     default="situgraph-store",
     show_default=True,
     show_envvar=True,
-    help="The folder that holds the graph.",
+    help="The folder or the SPARQL server that holds the graph.",
 )
 table_option = click.option("--format", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
 
 
-def opened(store: Path, *, create: bool = False) -> "Study":
+def opened(store: Path | str, *, create: bool = False) -> "Study":
     from situgraph.study import Study
 
     return Study(store, create=create)

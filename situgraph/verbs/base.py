@@ -12,7 +12,7 @@ import pyoxigraph as ox
 from situgraph import results
 from situgraph.kg import exchange, ontology, sparql
 from situgraph.kg.errors import InputError, StoreError
-from situgraph.kg.store import Graph
+from situgraph.kg.store import Graph, is_server
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,12 @@ def exclusive(verb: Verb) -> Verb:
 
 class OpenStudy:
     def __init__(self, store: str | os.PathLike[str] | None = None, *, create: bool = True) -> None:
-        self.graph = Graph(None if store is None else Path(store).expanduser(), create=create)
+        if is_server(store):
+            from situgraph.kg.remote.graph import RemoteGraph
+
+            self.graph: Graph = RemoteGraph(str(store), create=create)
+        else:
+            self.graph = Graph(None if store is None else Path(store).expanduser(), create=create)
         if not ontology.installed(self.graph):
             ontology.install(self.graph)
 

@@ -82,6 +82,8 @@ class Exporting(OpenStudy):
         erasure = Erasure(self.graph, participant, _holds_samples)
         if not dry_run:
             erasure.apply()
+            if self.graph.url:
+                log.warning("Their triples are deleted. Erasing them from the server's files is up to its operator.")
             if erasure.counts["deleted models"] or erasure.counts["marked models"]:
                 log.warning("Models had learned from this person. Train them again, then run infer.")
             if left := sorted(erasure.mentions):

@@ -1,0 +1,1 @@
+"""A graph that lies in a SPARQL 1.1 server."""
