@@ -78,9 +78,7 @@ def latency(contexts):
         with TemporaryDirectory() as scratch:
             lookup.build(store := Path(scratch, "store"), size)
             median, late = np.quantile(latencies_ms(store), [0.5, 0.95])
-        print(
-            f"{size:,} contexts: median {median:.1f} ms, 95% {late:.1f} ms, {np.median(runs) / median:.0f} times faster"
-        )
+        print(f"{size:,} contexts: median {median:.1f} ms, 95% {late:.1f} ms; {np.median(runs) / median:.0f} times")
 
 
 async def stream(client, number, people, seconds, start, clips, delays):

@@ -13,6 +13,7 @@ from situgraph.recognizers.threads import single_threaded
 from situgraph.verbs.auditing import Auditing
 from situgraph.verbs.base import Names, choose, exclusive, listed
 from situgraph.verbs.benchmarking import Benchmarking
+from situgraph.verbs.copying import Copying
 from situgraph.verbs.defining import Defining
 from situgraph.verbs.exporting import Exporting
 from situgraph.verbs.reporting import Reporting
@@ -24,12 +25,11 @@ if TYPE_CHECKING:
     from situgraph.recognizers.learned import Training
 
 
-class Study(Auditing, Benchmarking, Defining, Exporting, Reporting, Serving):
+class Study(Auditing, Benchmarking, Copying, Defining, Exporting, Reporting, Serving):
     """A store of recordings and of all that is derived from them.
 
     Without a folder, the study lives in memory. Only one process can have a folder open, unless it is served, so
-    close the study, or use it in a `with` block.
-    Whatever a user can cure is raised as a `SitugraphError`.
+    close the study, or use it in a `with` block. Whatever a user can cure is raised as a `SitugraphError`.
     """
 
     @classmethod

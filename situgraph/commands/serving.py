@@ -27,13 +27,15 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 )
 @click.option("--speech-encoder", is_flag=True, help="As for ingest.")
 @click.option("--ambient-sound", is_flag=True, help="As for ingest.")
-def serve(store: Path, **settings: Any) -> None:
+def serve(store: Path | str, **settings: Any) -> None:
     """Take packets, notify subscribers, answer SPARQL and show a live page, until Ctrl-C.
 
     Other commands keep working on the store meanwhile.
     """
     from situgraph.live.service import Service, Settings
 
+    if not isinstance(store, Path):
+        raise click.ClickException("Only a store in a folder can be served.")
     stop = Event()
     with Service(store, Settings(**settings)) as service:
         for number in (signal.SIGINT, signal.SIGTERM):

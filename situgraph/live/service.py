@@ -81,13 +81,15 @@ class Service(Client):
             self._loop = asyncio.new_event_loop()
             stack.callback(self._loop.close)
             self.news, self._writes = asyncio.Event(), -1  # It is set and replaced when the log may have grown.
-            self.agenda = Agenda()
+            self.graph.streaming = self.agenda = Agenda()
             self.endpoint = Endpoint(self.graph, settings.query_timeout_s, settings.query_bytes)
             self.intake = Intake(self.graph, self.agenda, zone)
             self.worker = Worker(self.graph, self.agenda, round(settings.patience_s * SECOND), self._notify)
             stack.callback(lambda: self.intake.drop(self.agenda.spent(0)))
             stack.callback(self.worker.close)
             stack.callback(self.intake.close)
+            # It finishes what an earlier run has left, and whatever was ingested since.
+            self.agenda.submit(partial(self.perform, "infer"))
             self._start_http(stack, listener)
             host = Host(self)
             stack.callback(host.close)
@@ -110,9 +112,6 @@ class Service(Client):
     def perform(self, verb: str, *arguments: Any, **options: Any) -> Any:
         """Run a verb for an attached study. This is a job of the worker."""
         try:
-            if verb == "infer":
-                self.study._prepare()
-                return self.worker.catch_up()
             self.worker.drain()
             if verb != "forget" or options.get("dry_run"):
                 return getattr(self.study, verb)(*arguments, **options)

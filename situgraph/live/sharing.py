@@ -74,7 +74,7 @@ class AttachedGraph(Graph):
         super().__init__()
         self.folder = folder
         notice = json.loads((folder / NOTICE).read_bytes())
-        self.url: str = notice["url"]
+        self.service_url: str = notice["url"]
         self.token: str = notice["token"]
         try:
             self._service = Client(notice["socket"], authkey=bytes.fromhex(notice["key"]))

@@ -7,7 +7,6 @@ from threading import Thread
 from time import monotonic
 from typing import TypeVar
 
-from situgraph import inference
 from situgraph.inference import Inference, Task
 from situgraph.kg import decisions, notifications
 from situgraph.kg.arrivals import Checkpoints
@@ -44,7 +43,6 @@ class Worker:
         notifications.append(change, [])
         change.commit()
         agenda.add({}, self.announcer.unfinished())
-        self.submit(self.catch_up).add_done_callback(self._report)
         self._thread = Thread(target=self._run, name="situgraph-inference", daemon=True)
         self._thread.start()
 
@@ -76,12 +74,6 @@ class Worker:
             self._work(self.agenda.take(0, everything=True))
         finally:
             self.inference.classifier.waits = False
-
-    def catch_up(self) -> dict[str, int]:
-        """A job that does what `infer` does."""
-        self.drain()
-        self.outdated = True
-        return dict(inference.infer(self.graph, self.agenda))
 
     def forget(self, participant: str) -> None:
         self.agenda.forget(participant)
@@ -195,10 +187,6 @@ class Worker:
     def _release(self) -> None:
         self.agenda.add(self._parked, {})
         self._parked = {}
-
-    def _report(self, job: Future[dict[str, int]]) -> None:
-        if isinstance(error := job.exception(), Exception):
-            self._complain(error)
 
     def _complain(self, error: Exception) -> None:
         """A stream would repeat the same complaint every second."""
