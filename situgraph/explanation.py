@@ -17,7 +17,7 @@ from situgraph.kg.reasoner import Classifier, moments
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import local_name, node, person
 from situgraph.kg.timeline import Episode
-from situgraph.kg.times import HOUR
+from situgraph.kg.times import HOUR, Span
 from situgraph.recognizers.labelling import Labeller
 
 # Beyond this many questions the reasoner would keep a user waiting.
