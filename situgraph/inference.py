@@ -5,7 +5,7 @@ by the next.
 """
 
 from collections import Counter
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -104,13 +104,9 @@ def reclassify(graph: Graph) -> None:
     _classify(inference, {name: Task(Checkpoints(graph, name), zone, {}) for name, zone, _ in people}, {})
 
 
-def infer(graph: Graph, spared: Container[str] = ()) -> Counter[str]:
-    """Counts of the decisions and high-level contexts in the spans that were worked on.
-
-    The `spared` arrivals are left to the stream that they belong to.
-    """
-    inference, tasks = Inference(graph), {}
-    waiting = {name: [one for one in own if one.node not in spared] for name, own in arrivals.waiting(graph).items()}
+def infer(graph: Graph) -> Counter[str]:
+    """Counts of the decisions and high-level contexts in the spans that were worked on."""
+    inference, tasks, waiting = Inference(graph), {}, arrivals.waiting(graph)
     for participant, zone, _ in graph.rows("internal/participants"):
         # Every kind is looked at, since its model may have changed.
         arrived: dict[str, list[Span]] = {kind: [] for kind in arrivals.occupied(graph, participant)}

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import uvicorn
 
-from situgraph.kg import exchange, notifications, ontology, times
+from situgraph.kg import exchange, ontology, times
 from situgraph.kg.errors import InputError, StoreError
 from situgraph.kg.ontology import Ontology
 from situgraph.kg.store import SNAPSHOTS
@@ -80,14 +80,16 @@ class Service(Client):
 
             self._loop = asyncio.new_event_loop()
             stack.callback(self._loop.close)
-            self.news, self._last_event = asyncio.Event(), -1  # It is set and replaced when the log grows.
-            self.agenda = Agenda()
+            self.news, self._writes = asyncio.Event(), -1  # It is set and replaced when the log may have grown.
+            self.graph.streaming = self.agenda = Agenda()
             self.endpoint = Endpoint(self.graph, settings.query_timeout_s, settings.query_bytes)
             self.intake = Intake(self.graph, self.agenda, zone)
             self.worker = Worker(self.graph, self.agenda, round(settings.patience_s * SECOND), self._notify)
             stack.callback(lambda: self.intake.drop(self.agenda.spent(0)))
             stack.callback(self.worker.close)
             stack.callback(self.intake.close)
+            # It finishes what an earlier run has left, and whatever was ingested since.
+            self.agenda.submit(partial(self.perform, "infer"))
             self._start_http(stack, listener)
             host = Host(self)
             stack.callback(host.close)
@@ -110,9 +112,6 @@ class Service(Client):
     def perform(self, verb: str, *arguments: Any, **options: Any) -> Any:
         """Run a verb for an attached study. This is a job of the worker."""
         try:
-            if verb == "infer":
-                self.study._prepare()
-                return self.worker.catch_up()
             self.worker.drain()
             if verb != "forget" or options.get("dry_run"):
                 return getattr(self.study, verb)(*arguments, **options)
@@ -162,8 +161,8 @@ class Service(Client):
         stack.callback(stop)
 
     def _notify(self) -> None:
-        if (last := notifications.latest(self.graph)) != self._last_event:
-            self._last_event = last
+        if self.graph.writes != self._writes:
+            self._writes = self.graph.writes
             self._loop.call_soon_threadsafe(self._wake)
 
     def _wake(self) -> None:

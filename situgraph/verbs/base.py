@@ -12,7 +12,7 @@ import pyoxigraph as ox
 from situgraph import results
 from situgraph.kg import exchange, ontology, sparql
 from situgraph.kg.errors import InputError, StoreError, StoreInUseError
-from situgraph.kg.store import Graph
+from situgraph.kg.store import Graph, is_server
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,12 @@ def exclusive(verb: Verb) -> Verb:
 
 class OpenStudy:
     def __init__(self, store: str | os.PathLike[str] | None = None, *, create: bool = True) -> None:
-        self.graph = Graph() if store is None else open_graph(Path(store).expanduser(), create)
+        if is_server(store):
+            from situgraph.kg.remote.graph import RemoteGraph
+
+            self.graph: Graph = RemoteGraph(str(store), create=create)
+        else:
+            self.graph = Graph() if store is None else open_graph(Path(store).expanduser(), create)
         if not ontology.installed(self.graph):
             ontology.install(self.graph)
 
