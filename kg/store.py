@@ -76,7 +76,7 @@ class Graph:
             self.store.flush()
             _sweep(self.folder)
             _data(self.folder, generation).mkdir(mode=0o700)
-            fresh = ox.Store(_data(self.folder, generation))
+            fresh = ox.Store(_data(self.folder, generation).resolve())
             fresh.bulk_extend(quads)
             fresh.flush()
             _delete(self.folder / SNAPSHOTS)
@@ -241,7 +241,8 @@ def _open(folder: Path, create: bool) -> ox.Store:
         check_format(json.loads(marker.read_bytes())["format"], folder)
         generation = _generation(folder)
         _data(folder, generation).mkdir(mode=0o700, exist_ok=True)
-        store = ox.Store(_data(folder, generation))
+        # Within one process, RocksDB notices a second opening only if the path is spelled the same.
+        store = ox.Store(_data(folder, generation).resolve())
         if _generation(folder) != generation:
             raise OSError("LOCK")  # Another process has just rebuilt it.
         return store
