@@ -76,8 +76,8 @@ class Writer:
         last.commit()
         return +counts
 
-    def stream(self, change: Change, participant: str, records: Sequence[Record], where: str) -> None:
-        """Describe signals, clips and reports that have come live. A person's stream is one source."""
+    def stream(self, change: Change, participant: str, records: Sequence[Record], where: str) -> str:
+        """Describe what has come live, but for signals. Returns the source, which is one for a person's stream."""
         source, owner = node("source", "stream", self.dataset, participant), person(participant)
         if self.graph.value(source, "sg:format") is None:
             about = f"sg:inDataset {self._dataset(change)} ; sg:participant {owner}"
@@ -87,8 +87,8 @@ class Writer:
             self._people(change, records, where)
         change.mention(source, owner)
         self._reports(change, [one for one in records if isinstance(one, Report)], source)
-        add_windows(change, [one for one in records if isinstance(one, Signal)], source, where, self.announce)
         add_clips(change, [one for one in records if isinstance(one, Clip)], source, where, self.announce)
+        return source
 
     def _dataset(self, change: Change) -> str:
         dataset = node("dataset", self.dataset)

@@ -14,8 +14,9 @@ from situgraph.kg.store import Graph
 from situgraph.kg.times import Span
 from situgraph.live.agenda import Agenda, Arrived
 from situgraph.live.packets import Delivery
-from situgraph.mappers.records import Record
+from situgraph.mappers.records import Record, Signal
 from situgraph.mappers.triples import Writer
+from situgraph.mappers.windowing import add_windows
 
 log = logging.getLogger(__name__)
 
@@ -113,14 +114,16 @@ class Intake:
                 arrived.setdefault(participant, {}).setdefault(kind, []).extend(spans)
                 marked.append((participant, self.agenda.mark(change, participant, kind, spans)))
 
-        change = Change(self.graph)
+        change, sources, signals = Change(self.graph), {}, []
         try:
             for participant, own in people.items():
                 records: list[Record] = [record for one in own for record in one.records]
                 zone = next((one.timezone for one in own if one.timezone), self.timezone)
                 dataset = next((one.dataset for one in own if one.dataset), DEFAULT_DATASET)
                 writer = Writer(self.graph, dataset, zone, announce=announce)
-                writer.stream(change, participant, records, f"The packet of {participant}")
+                sources[participant] = writer.stream(change, participant, records, f"The packet of {participant}")
+                signals += [one for one in records if isinstance(one, Signal)]
+            add_windows(change, signals, sources, "The packet", announce)
             change.commit()
         except Exception:
             for participant, keys in marked:

@@ -49,7 +49,8 @@ class Worker:
     @property
     def lag_s(self) -> float:
         """For how long the oldest packet without its contexts has been stored."""
-        return monotonic() - min(self.agenda.oldest(), self._busy_since or monotonic())
+        since = min(self.agenda.oldest(), self._busy_since or monotonic())
+        return monotonic() - since
 
     def submit(self, job: Callable[[], T]) -> Future[T]:
         """Run something between two batches."""
