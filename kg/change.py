@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain
 from typing import TypeVar
 
 import pyoxigraph as ox
@@ -34,11 +33,9 @@ class Write:
 
     removed: set[ox.Quad]
     added: set[ox.Quad]
-    bulk_nodes: list[str]
     bulk: list[str]
 
     def apply(self, graph: Graph) -> None:
-        graph.claim(chain(self.bulk_nodes, (str(quad.subject) for quad in chain(self.removed, self.added))))
         try:
             graph.write(self.removed, self.added)
             side_by_side(graph.load, self.bulk)
@@ -109,7 +106,7 @@ class Change:
         if not (removed or added or bulk):
             return None
         self.check()
-        return Write(removed, added, bulk, [self._turtle(piece) for piece in self._pieces(bulk)])
+        return Write(removed, added, [self._turtle(piece) for piece in self._pieces(bulk)])
 
     def check(self) -> None:
         """Validate without writing."""

@@ -14,7 +14,7 @@ import pyoxigraph as ox
 
 from situgraph import queries
 from situgraph.kg import times
-from situgraph.kg.errors import StoreError
+from situgraph.kg.errors import StoreError, StoreInUseError
 from situgraph.kg.functions import FUNCTIONS
 from situgraph.kg.terms import PREFIXES
 
@@ -33,7 +33,7 @@ class Graph:
     Write through `situgraph.kg.change.Change`, which validates.
     """
 
-    url: str | None = None  # Of the server that holds it, if one does.
+    server_url: str | None = None
 
     def __init__(self, folder: Path | None = None, *, create: bool = True) -> None:
         self.folder = folder
@@ -56,9 +56,6 @@ class Graph:
 
     def refresh(self) -> None:
         """Catch up with other writers. Only a graph that is attached to a service has any."""
-
-    def claim(self, nodes: Iterable[str]) -> None:
-        """Called with the nodes that a change is about to write, for graphs that have several writers."""
 
     def rebuild(self, quads: Iterable[ox.Quad]) -> None:
         """Make these quads the whole graph, in new files, and delete the old files and the snapshots.
@@ -249,7 +246,7 @@ def _open(folder: Path, create: bool) -> ox.Store:
         raise StoreError(f"{marker} is damaged. Restore it from a copy of the store.") from None
     except (OSError, RuntimeError) as error:
         if "LOCK" in str(error):
-            raise StoreError(
+            raise StoreInUseError(
                 f"The store {folder} is in use by another process or Study. "
                 "Wait for that to finish or close it, then try again."
             ) from None

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class _Store(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path | str:
         # A path would lose one of a URL's slashes.
-        return str(value) if "://" in str(value) else Path(value)
+        return str(value) if str(value).lower().startswith(("http://", "https://")) else Path(value)
 
 
 STORE = _Store()

@@ -11,7 +11,7 @@ import pyoxigraph as ox
 
 from situgraph import results
 from situgraph.kg import exchange, ontology, sparql
-from situgraph.kg.errors import InputError, StoreError
+from situgraph.kg.errors import InputError, StoreError, StoreInUseError
 from situgraph.kg.store import Graph, is_server
 
 log = logging.getLogger(__name__)
@@ -39,9 +39,15 @@ class OpenStudy:
 
             self.graph: Graph = RemoteGraph(str(store), create=create)
         else:
-            self.graph = Graph(None if store is None else Path(store).expanduser(), create=create)
+            self.graph = Graph() if store is None else open_graph(Path(store).expanduser(), create)
         if not ontology.installed(self.graph):
             ontology.install(self.graph)
+
+    @classmethod
+    def over(cls, graph: Graph) -> Self:
+        study = cls.__new__(cls)
+        study.graph = graph
+        return study
 
     def __enter__(self) -> Self:
         return self
@@ -58,6 +64,7 @@ class OpenStudy:
         SELECT gives a frame, ASK a truth value, and CONSTRUCT or DESCRIBE an rdflib graph. Times in a frame are
         UTC timestamps; with `local_times` they stay ISO 8601 text with the offset that they were stored with.
         """
+        self.graph.refresh()
         if cut := self._cut_short():
             log.warning("%s Until then, answers may lack a part of it.", cut)
         result = sparql.ask(self.graph, results.sparql_of(query, parameters))
@@ -67,6 +74,7 @@ class OpenStudy:
 
     def _prepare(self) -> None:
         """Before anything is derived from the data: today's ontology, and no half of a file."""
+        self.graph.refresh()
         ontology.install(self.graph)
         if cut := self._cut_short():
             raise StoreError(cut)
@@ -76,6 +84,7 @@ class OpenStudy:
         return f"The ingest of {names} was cut short. Run the same ingest again to finish it." if names else None
 
     def _known(self, kind: str, names: Names) -> list[str]:
+        self.graph.refresh()
         wanted = listed(names)
         known = self.graph.values(self.graph.subjects("rdf:type", kind), "rdfs:label")
         for name in wanted:
@@ -83,6 +92,19 @@ class OpenStudy:
                 what = "data set" if kind == "sg:Dataset" else "participant"
                 raise InputError(f"The store has no {what} {name!r}. It has: {', '.join(known[:30]) or 'none'}.")
         return wanted
+
+
+def open_graph(folder: Path, create: bool = False) -> Graph:
+    """The store itself, or else a share in it, if it is a service that holds it."""
+    try:
+        return Graph(folder, create=create)
+    except StoreInUseError as refusal:
+        from situgraph.live.sharing import AttachedGraph
+
+        try:
+            return AttachedGraph(folder)
+        except (OSError, EOFError):
+            raise refusal from None
 
 
 def listed(names: Names) -> list[str]:
