@@ -62,7 +62,7 @@ class Erasure:
         self.nodes |= {one for one in datasets if self.nodes.issuperset(graph.subjects("sg:inDataset", one))}
 
     def apply(self) -> None:
-        if not self.graph.url:
+        if not self.graph.server_url:
             self.graph.rebuild(self._remaining(exchange.whole(self.graph)))
             return
         server = cast("RemoteGraph", self.graph)

@@ -34,8 +34,8 @@ class Graph:
     Write through `situgraph.kg.change.Change`, which validates.
     """
 
-    url: str | None = None  # Of the server that holds it, if one does.
     streaming: Container[str] = ()  # The arrivals that live inference answers for.
+    server_url: str | None = None
 
     def __init__(self, folder: Path | None = None, *, create: bool = True) -> None:
         self.folder = folder

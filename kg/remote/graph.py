@@ -17,12 +17,12 @@ class RemoteGraph(Graph):
     def __init__(self, url: str, *, create: bool = True) -> None:
         super().__init__()
         self._store = cast(ox.Store, RemoteStore(url))
-        self.url = self.remote.server.endpoint.url
+        self.server_url = url = self.remote.server.endpoint.url
         versions = [plain(quad.object) for quad in self.facts(STORE, "sg:formatVersion")]
         for version in versions:
-            check_format(int(version) if version.isdecimal() else version, self.url)
+            check_format(int(version) if version.isdecimal() else version, url)
         if not (versions or create):
-            raise StoreError(f"There is no study at {self.url}. Ingest some data first, or check --store and the user.")
+            raise StoreError(f"There is no study at {url}. Ingest some data first, or check --store and the user.")
 
     @property
     def remote(self) -> RemoteStore:

@@ -22,7 +22,8 @@ from situgraph.kg.terms import PREFIXES
 Pattern = tuple[str, str, str]  # Terms and variables as SPARQL spells them.
 _MOST_ALTERNATIVES = 16
 _MOST_CONDITIONS = 4
-_fresh = (f"?hidden_{number}" for number in count())
+# No variable of a query has a hyphen. All get plain names in the end.
+_fresh = (f"?-{number}" for number in count())
 _lock = Lock()  # rdflib's parser is not safe in threads.
 
 
@@ -106,6 +107,9 @@ def _merged(needs: list[Need]) -> list[Need]:
     """Patterns that are wanted from the same join come in one request."""
     joins: dict[object, Need] = {}
     for need in needs:
+        terms = dict.fromkeys(one for pattern in need.join.patterns for one in pattern if one[0] == "?")
+        names = {one: f"?v{number}" for number, one in enumerate(terms)}
+        need = Need(Join(need.wanted).renamed(names).patterns, need.join.renamed(names))
         key = frozenset(need.join.patterns), frozenset(need.join.tables)
         earlier = joins[key].wanted if key in joins else ()
         joins[key] = Need(tuple(dict.fromkeys(earlier + need.wanted)), need.join)
@@ -301,4 +305,4 @@ def _anchored(part: list[Pattern], whole: Join) -> Join:
 
 
 def _spelled(term: Any) -> str:
-    return f"?blank_{term}".replace("-", "_") if isinstance(term, BNode) else str(term.n3())
+    return f"?-{term}" if isinstance(term, BNode) else str(term.n3())
