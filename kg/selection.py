@@ -19,6 +19,7 @@ KINDS = {
     "annotations": ("sg:Annotation",),
     "places": ("sg:Place", "sg:DiscoveredPlace", "sg:Stay"),
     "responses": ("sg:Response",),
+    "features": ("sg:FeatureDay",),
     "participants": ("sg:User",),
 }
 # An evaluation or an audit is about many people, and the state of inference holds only for the whole store.
@@ -104,7 +105,7 @@ class Selection:
             return True
         if first := self.graph.value(node, "sg:hasStartTime"):
             start, end = times.parse([first, self.graph.value(node, "sg:hasEndTime") or first]).tolist()
-        elif day := self.graph.value(node, "sg:date"):
+        elif day := self.graph.value(node, "sg:date") or self.graph.value(node, "sg:featureDate"):
             start, end = calendar.bounds(zone, date.fromisoformat(day))
         else:
             return True
