@@ -27,10 +27,10 @@ METHODS = [
 ]
 
 
-def cohort(people=PEOPLE):
+def cohort(people=PEOPLE, leanings=(0.5,)):
     """Three cohorts with four weekly answers a person. A positive week is higher and swings, in all six features."""
     rng = np.random.default_rng(0)
-    positive = rng.random((people, WEEKS)) < 0.5
+    positive = rng.random((people, WEEKS)) < np.resize(leanings, (people, 1))
     course = np.repeat(positive, 7, axis=1) * np.tile(3 + 3 * (-1.0) ** np.arange(7), WEEKS)
     values = course[..., None] + rng.normal(size=(people, 7 * WEEKS, 1)) + rng.normal(0, 0.5, (people, 7 * WEEKS, 6))
     values[rng.random(values.shape) < 0.05] = np.nan
@@ -85,7 +85,8 @@ def test_a_prediction_ignores_test_labels_other_test_rows_and_later_days(name):
 
 @pytest.mark.parametrize("name", METHODS[len(BASELINES) :])
 def test_a_method_finds_a_planted_signal_in_people_whom_it_has_not_seen(name):
-    table, values = cohort(120)
+    # People lean to one answer, or three of a window's four weeks would be noise to a method that weighs all alike.
+    table, values = cohort(120, (0.15, 0.15, 0.85, 0.85))
     test = table.participant >= 80
 
     found = chances(
@@ -96,7 +97,7 @@ def test_a_method_finds_a_planted_signal_in_people_whom_it_has_not_seen(name):
         test,
     )
 
-    assert fitting.balanced_accuracy(table.positive[test].to_numpy(), found) >= 0.6  # Chance stays below 0.58.
+    assert fitting.balanced_accuracy(table.positive[test].to_numpy(), found) >= 0.65  # Chance stays below 0.62.
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,7 @@ def test_k_fold_tests_each_sample_once_within_its_cohort(simulated):
     )
 
 
-def test_returning_people_make_twelve_pairs_and_do_not_train_for_a_cohort_that_they_return_in(simulated):
+def test_returning_people_make_twelve_pairs_and_whoever_is_on_any_list_does_not_train_for_another_cohort(simulated):
     pairs = sides(simulated, "overlapping-users")
     honest, kept = (
         sides(simulated, "leave-one-dataset-out", keep_returning=keep)["simulated_1"] for keep in (False, True)
@@ -132,7 +132,9 @@ def test_returning_people_make_twelve_pairs_and_do_not_train_for_a_cohort_that_t
         [f"sim_3{number:03}" for number in range(9)],
         [f"sim_1{number:03}" for number in range(8)],
     ]
-    assert set(kept[0]) - set(honest[0]) == {f"sim_{cohort}{number:03}" for cohort in (2, 3, 4) for number in range(8)}
+    listed = {f"sim_{cohort}{number:03}" for cohort in (2, 3, 4) for number in range(8)}
+    assert set(kept[0]) - set(honest[0]) == listed | {"sim_3008"}  # Who is not on the list of the first cohort.
+    assert kept[1] == honest[1]
 
 
 def test_the_published_pairs_are_the_first_test_of_each_training(simulated):
@@ -158,6 +160,40 @@ def test_scores_are_means_over_the_tests_and_are_found_by_the_named_queries(smal
     assert small.query("confusion", run=run).amount.sum() == 2 * 17
     assert "2018-05-29 0.0000 2018-06-05 0.0000" in small.query("benchmark-predictions", run=run).chances.tolist()
     assert small.validate().empty
+
+
+def test_the_majority_ranks_nobody_when_one_person_is_left_out(small):
+    fill(small, [(f"p{number}", 2022, str(int(number < 2)), "0") for number in range(7)])
+
+    result = small.benchmark("majority", "leave-one-participant-out", dataset="y2022", seeds=1)
+
+    assert result.cells("roc-auc").value.tolist() == [0.5]
+
+
+def test_forgetting_a_person_takes_their_days_answers_and_cells_and_the_rest_can_be_benchmarked_again(tmp_path):
+    with Study(tmp_path / "store") as study:
+        fill(study, [*PEOPLE, ("Zq7Xv9", 2018, "101", "110")])
+        study.benchmark(Echo, ["pre-post-covid", "leave-one-participant-out"], seeds=1)
+        study.benchmark(Echo, "past-future", dataset="y2019", seeds=1)
+        assert study.validate().empty
+
+        assert study.forget("Zq7Xv9")["evaluations"] == 2
+
+        study.export(left := io.BytesIO())
+        assert b"Zq7Xv9" not in left.getvalue()
+        assert (count(study, "?day a sg:FeatureDay"), count(study, "?answer a sg:Response")) == (17, 17)
+        assert set(study.query("scores").dataset) == {"y2019"}
+        assert study.validate().empty
+        assert study.benchmark(Echo, "pre-post-covid", seeds=1).settings.samples.iloc[0].startswith("y2018 8,")
+
+
+def test_a_selection_by_date_or_kind_holds_only_those_days_of_features(small, tmp_path):
+    small.export(tmp_path / "a.nq", participants="a", since="2018-05-08", until="2018-05-15", kinds=["features"])
+
+    with Study() as other:
+        other.ingest(tmp_path / "a.nq")
+        assert other.daily_features().date.tolist() == ["2018-05-08", "2018-05-15"]
+        assert other.query("responses").empty
 
 
 def test_intervals_cover_chance_although_a_persons_samples_are_all_alike():

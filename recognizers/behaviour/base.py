@@ -66,7 +66,8 @@ class Majority(Method):
         self.train_, self.labels_ = train, labels
 
     def predict(self, test: Samples) -> Values:
-        return np.full(len(test), self.labels_.mean())
+        # Not the share itself, which falls when a positive person is held out, and so would rank people backwards.
+        return np.full(len(test), float(self.labels_.mean() > 0.5))
 
 
 class LastLabel(Majority):

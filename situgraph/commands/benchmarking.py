@@ -23,7 +23,7 @@ from situgraph.commands.common import opened, show, store_option, table_option
 @click.option("--seeds", type=click.IntRange(1, 100), default=3, show_default=True, help="How often to fit each fold.")
 @click.option("--folds", type=click.IntRange(2, 1000), default=5, show_default=True, help="The k of k-fold.")
 @click.option("--whole-record", is_flag=True, help="Use GLOBEM's _norm and _dis columns, which know later days.")
-@click.option("--keep-returning", is_flag=True, help="Train also on people who return in a tested cohort.")
+@click.option("--keep-returning", is_flag=True, help="Train also on people who are listed as returning.")
 @click.option("--jobs", type=click.IntRange(1), help="Cells to compute at once.  [default: one a core, at most 4]")
 @click.option("--measure", type=click.Choice(["balanced-accuracy", "accuracy", "f1", "macro-f1", "mcc", "roc-auc"]),
               default="balanced-accuracy", show_default=True)  # fmt: skip

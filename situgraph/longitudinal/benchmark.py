@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -67,13 +68,16 @@ def run(graph: Graph, request: Request) -> list[str]:
         for number, (method, cell) in enumerate(missing)
     )
     with joblib.Parallel(max(1, min(jobs, len(missing))), return_as="generator_unordered", batch_size=1) as parallel:
-        for number, chances in progress(parallel(work), "Benchmarking", "cell", len(missing)):
-            missing[number][1].finish(chances)
+        for number, chances, seconds in progress(parallel(work), "Benchmarking", "cell", len(missing)):
+            cell = missing[number][1]
+            cell.finish(chances)
+            log.debug("%s on %s: %.1f CPU s", cell.model, cell.task, seconds)
     return [cell.name for _, cell in table]
 
 
-def _numbered(number: int, *arguments: Any) -> tuple[int, cells.Chances]:
-    return number, cells.compute(*arguments)
+def _numbered(number: int, *arguments: Any) -> tuple[int, cells.Chances, float]:
+    start = time.process_time()
+    return number, cells.compute(*arguments), time.process_time() - start
 
 
 def _methods(asked: Sequence[Any]) -> list[Method]:

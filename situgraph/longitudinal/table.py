@@ -100,7 +100,8 @@ class Benchmark:
 
     def notes(self, measure: str = MEASURES[0]) -> list[str]:
         samples, seeds = sum(self._sizes.values()), " or ".join(sorted(set(self.settings.seeds)))
-        notes = [f"{self.title}: {measure}, with 95% intervals from resampling people and seeds. Seeds: {seeds}."]
+        intervals = ", with 95% intervals from resampling people and seeds" * (measure != "roc-auc")
+        notes = [f"{self.title}: {measure}{intervals}. Seeds: {seeds}."]
         if samples < _FEW_SAMPLES:
             notes.append(f"With {samples} samples, differences between methods are mostly chance.")
         if self.settings.inputs.str.contains("own").any():

@@ -119,9 +119,7 @@ def _without_returning(
     names = [*returning.participant[returning.other.isin(tested.cohort)]] * listed + [*tested.participant] * namesakes
     if (twice := people.isin(names)).any():
         count = people[twice].nunique()
-        log.info(
-            "%s, %s: %d people do not train, since they also took part in a tested cohort.", task, sides.name, count
-        )
+        log.info("%s, %s: %d people do not train, since they may also be in a tested cohort.", task, sides.name, count)
     return replace(sides, train=sides.train[~twice.to_numpy()])
 
 
