@@ -162,6 +162,12 @@ def test_scores_are_means_over_the_tests_and_are_found_by_the_named_queries(smal
     assert small.validate().empty
 
 
+def test_a_leaky_option_is_named_in_the_columns_which_keep_their_order(small):
+    result = small.benchmark("majority", ["leave-one-dataset-out", "past-future"], seeds=1, keep_returning=True)
+
+    assert list(result.table())[1:] == ["past-future (returning kept)", "leave-one-dataset-out (returning kept)"]
+
+
 def test_the_majority_ranks_nobody_when_one_person_is_left_out(small):
     fill(small, [(f"p{number}", 2022, str(int(number < 2)), "0") for number in range(7)])
 

@@ -47,7 +47,7 @@ class Benchmark:
         found = []
         for _, own in scores.groupby(["dataset", "recognizer"]):
             order = {name: place for place, name in enumerate([*METHODS, *TASKS])}
-            own = own.sort_values(["model", "task"], key=lambda names: names.map(order), kind="stable")
+            own = own.sort_values(["model", "task"], key=lambda names: _unlabelled(names).map(order), kind="stable")
             names = list(own.run.unique())
             settings = {
                 key: graph.values([node("run", name, "setting", key) for name in names], "mls:hasValue")
@@ -84,7 +84,7 @@ class Benchmark:
         if not (self.is_globem and measure == MEASURES[0]):
             return rows.reset_index(drop=True)
         published = pd.read_csv(Path(__file__).with_name("published.csv"), comment="#")
-        rows["column"] = rows.task.str.replace(r" \(.*", "", regex=True)
+        rows["column"] = _unlabelled(rows.task)
         return rows.merge(published, "left", ["method", "column"]).drop(columns="column")
 
     def table(self, measure: str = MEASURES[0]) -> pd.DataFrame:
@@ -146,6 +146,11 @@ class Benchmark:
         from situgraph.evaluation.pictures import _save
 
         _save(self.figure(measure), Path(path))
+
+
+def _unlabelled(tasks: pd.Series) -> pd.Series:
+    """Without the options that follow in brackets."""
+    return tasks.str.replace(r" \(.*", "", regex=True)
 
 
 def _rounded(values: pd.Series) -> pd.Series:
