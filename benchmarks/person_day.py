@@ -18,17 +18,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+from peers import COLUMNS, published_kinds
 
 from situgraph import Study, simulation
 from situgraph.ingestion import save_frame
 
 START = pd.Timestamp("2024-05-06", tz="UTC")
 DAY_ROWS = 24 * 3600 * 50
-COLUMNS = [f"{sensor}_{axis}" for sensor in ("acc", "gyro") for axis in "xyz"]
-PUBLISHED_KINDS = {
-    "Mean", "Zero crossing rate", "Max", "Min", "Standard deviation", "Median", "Interquartile range",
-    "Peak to peak distance", "MFCC",
-}  # fmt: skip
 PLACES = {"Home": (52.50, 13.40), "Office": (52.52, 13.39), "Gym": (52.51, 13.42)}
 
 
@@ -84,10 +80,7 @@ def ours(hapt: Path, folder: Path, model: str | None) -> float:
 def peer(samples: np.ndarray, jobs: int | None) -> float:
     import tsfel
 
-    settings = {
-        domain: {name: feature for name, feature in features.items() if name in PUBLISHED_KINDS}
-        for domain, features in tsfel.get_features_by_domain().items()
-    }
+    settings = published_kinds()
     windows = [pd.DataFrame(window, columns=COLUMNS) for window in samples.reshape(-1, 150, 6)]
     began = time.perf_counter()
     features = tsfel.time_series_features_extractor(settings, windows, fs=50, n_jobs=jobs, verbose=0)

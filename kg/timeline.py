@@ -6,15 +6,18 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import pyoxigraph as ox
 from numpy.typing import NDArray
 
 from situgraph.kg import times
-from situgraph.kg.change import Change
+from situgraph.kg.change import Change, Write
 from situgraph.kg.ontology import CATEGORIES, HIGH_LEVEL, LOW_LEVEL, UNIDENTIFIED, UNKNOWN, Category
 from situgraph.kg.reasoner import Classifier, combination_node, moments
-from situgraph.kg.store import Graph
+from situgraph.kg.store import Graph, term
 from situgraph.kg.terms import node, person
 from situgraph.kg.times import Instants, Span
+
+PIECE = 10 * times.DAY  # The most that is rewritten at once.
 
 
 class Episode(NamedTuple):
@@ -126,6 +129,40 @@ class Timeline:
         """Derive the high-level contexts of a span again, from the low-level ones that are stored."""
         return self.rewrite(span, {category: within(own, span) for category, own in self._stored(span).items()})
 
+    def relabel(self, contexts: list[Episode], labels: Mapping[int, str]) -> None:
+        """Give those of some consecutive high-level contexts that start at these instants another class.
+
+        The built-in shapes ask the same of every such step from one class to another, so one context of each is
+        validated whole. That makes it ten times faster than `reclassify`.
+        """
+        change, removed, added = Change(self.graph), set[ox.Quad](), set[ox.Quad]()
+        steps: dict[tuple[str, str], list[int]] = {}
+        for one in contexts:
+            if one.start in labels:
+                steps.setdefault((one.label, labels[one.start]), []).append(one.start)
+        for step, starts in steps.items():
+            first = self._node(HIGH_LEVEL, starts[0])
+            old, new = (
+                {("sg:label", one), *(("rdf:type", own) for own in self._types(HIGH_LEVEL, one))} for one in step
+            )
+            # The stored types count, since a class that is gone no longer says what it fell under.
+            old |= {("rdf:type", one) for one in self.graph.targets(first, "rdf:type")}
+            change.amend(first, {"sg:label": step[1], "rdf:type": ", ".join(self._types(HIGH_LEVEL, step[1]))})
+            change.mention(
+                step[1], *(str(one.object) for one in self.graph.facts(first) if type(one.object) is ox.NamedNode)
+            )
+            nodes = [term(self._node(HIGH_LEVEL, start)) for start in starts[1:]]
+            for quads, facts in ((removed, old - new), (added, new - old)):
+                quads.update(ox.Quad(one, term(edge), term(target)) for edge, target in facts for one in nodes)
+        if self.witness:
+            now = [one._replace(label=labels.get(one.start, one.label)) for one in contexts]
+            self.witness(change, self.participant, self.zone, {HIGH_LEVEL: Revised(contexts, now)})
+        if write := change.prepare():
+            Write(write.removed | removed, write.added | added, []).apply(self.graph)
+
+    def _types(self, category: Category, label: str) -> list[str]:
+        return [category.iri, *([] if label == UNIDENTIFIED else [label, *self.classifier.ontology.within[label]])]
+
     def _stored(self, span: Span) -> dict[Category, list[Episode]]:
         stored: dict[Category, list[Episode]] = {category: [] for category in CATEGORIES}
         for episode in touching(self.graph, self.participant, span):
@@ -171,11 +208,7 @@ class Timeline:
         if not episodes:
             return {}
         owner = person(self.participant)
-        above = self.classifier.ontology.within
-        types = {
-            label: ", ".join([category.iri, *([] if label == UNIDENTIFIED else [label, *above[label]])])
-            for label in {one.label for one in episodes}
-        }
+        types = {label: ", ".join(self._types(category, label)) for label in {one.label for one in episodes}}
         change.mention(*types)
         # Local offsets let SPARQL's HOURS() and DAY() answer in the participant's own time.
         intervals = times.intervals(

@@ -16,14 +16,12 @@ from situgraph.kg.ontology import Ontology
 from situgraph.kg.reasoner import Classifier
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import person
-from situgraph.kg.timeline import Timeline, Witness
-from situgraph.kg.times import DAY, HOUR, Span
+from situgraph.kg.timeline import PIECE, Timeline, Witness
+from situgraph.kg.times import HOUR, Span
 from situgraph.progress import progress
 from situgraph.recognizers import registry
 from situgraph.recognizers.labelling import Labeller
 from situgraph.recognizers.router import Router, Step
-
-_PIECE = 10 * DAY
 
 
 @dataclass
@@ -80,21 +78,20 @@ class Inference:
     def classify(self, task: Task, witness: Witness | None) -> None:
         graph, participant, spans = self.graph, task.checkpoints.participant, task.changed
         redefined = task.checkpoints.outdated("classes", self.ontology.version)
+        if redefined and not graph.is_linked("sg:isContextOf", person(participant)):
+            redefined = False
         everything = task.checkpoints.outdated("contexts", f"{task.zone} {self.labeller.basis}")
-        if everything := everything or (redefined and self.labeller.uses_definitions(participant)):
+        if everything or (redefined and self.labeller.uses_definitions(participant)):
             # The last decisions of a day may hold into the next.
             days = arrivals.occupied(graph, participant).values()
             spans = spans + [(start, end + HOUR) for own in days for start, end in own]
         timeline = Timeline(self.classifier, participant, task.zone, witness)
-        for span in times.pieces((self.labeller.affected(participant, one) for one in spans), _PIECE):
+        for span in times.pieces((self.labeller.affected(participant, one) for one in spans), PIECE):
             episodes = self.labeller.episodes(participant, span)
             self.counts["high-level contexts"] += timeline.rewrite(span, episodes)
             calendar.cover(graph, participant, task.zone, span)
-        if redefined and not everything:
-            parts = history.stored_combinations(self.ontology)
-            found = history.stored_moments(graph, self.ontology.definitions, parts, participant, task.zone)
-            for span in times.pieces(times.coalesce(history.changed(found, self.classifier.classify), HOUR), _PIECE):
-                self.counts["high-level contexts"] += timeline.reclassify(span)
+        if redefined:
+            self.counts["high-level contexts"] += history.bring_up_to_date(timeline)
 
 
 def reclassify(graph: Graph) -> None:

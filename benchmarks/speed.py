@@ -1,0 +1,85 @@
+"""All figures of the page on speed, each beside its peer in the same run.
+
+    python benchmarks/speed.py DATA [PART ...]
+
+DATA holds the folders uci-hapt and emodb. The peers come with the extra `benchmarks`. It takes about half an hour.
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from situgraph import Study
+
+HERE = Path(__file__).parent
+
+
+def seconds(*commands, repeats=1):
+    """The median wall time of some commands, each a fresh process."""
+    taken = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        for command in commands:
+            subprocess.run([sys.executable, *command], check=True, capture_output=True)
+        taken.append(time.perf_counter() - began)
+    return float(np.median(taken))
+
+
+def ours(store, *arguments):
+    return ["-m", "situgraph", *arguments, "--store", store]
+
+
+def peer(name, folder):
+    return [HERE / "peers.py", name, folder]
+
+
+def script(name, *arguments):
+    subprocess.run([sys.executable, HERE / f"{name}.py", *arguments], check=True)
+
+
+def start(data, store):
+    Study.demo(store).close()
+    print(f"--help: {seconds(['-m', 'situgraph', '--help'], repeats=9):.2f} s")
+    print(f"a small query: {seconds(ours(store, 'query', 'contexts'), repeats=9):.2f} s")
+    print(f"demo: {seconds(['-m', 'situgraph', 'demo']):.1f} s")
+
+
+def speech(data, store):
+    whole = seconds(ours(store, "ingest", data / "emodb"), ours(store, "infer"))
+    theirs = seconds(peer("emobase", data / "emodb"))
+    print(f"EmoDB to stored contexts: {whole:.1f} s; emobase alone: {theirs:.1f} s; {theirs / whole:.1f} times")
+
+
+def evaluation(data, store):
+    reading = seconds(ours(store, "ingest", data / "uci-hapt"))
+    for model in ("paper", "default"):
+        print(
+            f"evaluate --model {model}: {seconds(ours(store, 'evaluate', 'inertial-activity', '--model', model)):.1f} s"
+        )
+    print(
+        f"the ingest before: {reading:.1f} s; a plain script: {seconds(peer('plain_script', data / 'uci-hapt')):.1f} s"
+    )
+
+
+PARTS = {
+    "start": start,
+    "day": lambda data, _: script("person_day", data / "uci-hapt"),
+    "ten-days": lambda data, _: script("person_day", data / "uci-hapt", "--hours", "240", "--without-peer"),
+    "speech": speech,
+    "evaluation": evaluation,
+    "lookup": lambda *_: script("lookup"),
+    "queries": lambda _, store: script("queries", store),
+    "definitions": lambda *_: script("definitions"),
+    "latency": lambda *_: script("live", "latency"),
+    "crowd": lambda data, _: script("live", "crowd", data / "uci-hapt"),
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[2:] or PARTS:
+        print(f"== {name}", flush=True)
+        with TemporaryDirectory() as scratch:
+            PARTS[name](Path(sys.argv[1]), Path(scratch, "store"))
