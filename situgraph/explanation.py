@@ -103,7 +103,7 @@ def explain(ontology: Ontology, participant: str, time: object) -> dict[str, Any
 def as_text(found: dict[str, Any]) -> str:
     lines = [f"{found['participant']}, {found['start']} to {found['end']}: {found['label']}"]
     if found["definition"]:
-        lines.append(f"By the definition in {found['module']}: {found['definition']}.")
+        lines.append(f"Its definition, from the module {found['module']!r}: {found['definition']}.")
     lines.append(f"Classified under ontology version {found['ontology_version']}.")
     lines += [f"time: {', '.join(found['time'])}"] * bool(found["time"])
     for part in found["parts"]:

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from situgraph.audit.costs import AFFORDABLE, ENOUGH_REMOVED
 from situgraph.audit.remedies import NONE
 from situgraph.audit.transfer import TRAINING_SET
-from situgraph.evaluation.pictures import _COLOURS
+from situgraph.evaluation.pictures import COLOURS
 from situgraph.kg.times import SECOND
 from situgraph.kg.windows import Windows
 from situgraph.mappers.summaries import FEATURES, SENSORS
@@ -26,7 +26,7 @@ _MOST_POINTS = 1_200  # Of one line.
 def distributions(counts: Mapping[str, pd.Series]) -> Figure:
     figure, panels = _panels(len(counts), 4, 2.1)
     for axes, (name, own) in zip(panels, counts.items(), strict=True):
-        axes.bar_label(axes.barh([_short(str(value)) for value in own.index], own, color=_COLOURS[0]), padding=2)
+        axes.bar_label(axes.barh([_short(str(value)) for value in own.index], own, color=COLOURS[0]), padding=2)
         axes.set(title=_short(name), xlabel="Recordings", xlim=(0, 1.2 * own.max()))
         axes.invert_yaxis()
     return figure
@@ -42,13 +42,13 @@ def signals(examples: Mapping[str, Windows]) -> Figure:
             values = windows.samples(SENSORS[sensor]).values
             seconds = (windows.instants(SENSORS[sensor]) - windows.table.start.min()) / SECOND
             step = len(values) // _MOST_POINTS + 1
-            axes.set_prop_cycle(color=_COLOURS[:3])
+            axes.set_prop_cycle(color=COLOURS[:3])
             axes.plot(seconds[::step], values[::step], linewidth=0.6)
         column[0].set_title(_short(title))
         column[-1].set_xlabel("Seconds")
     for axes, sensor in zip(grid[:, 0], sensors, strict=True):
         axes.set_ylabel(_UNITS[sensor])
-    keys = [Line2D([], [], color=colour, label=axis) for axis, colour in zip("xyz", _COLOURS, strict=False)]
+    keys = [Line2D([], [], color=colour, label=axis) for axis, colour in zip("xyz", COLOURS, strict=False)]
     figure.legend(handles=keys, loc="outside right upper", frameon=False)
     return figure
 
@@ -59,7 +59,7 @@ def gains(table: pd.DataFrame) -> Figure:
     bits = bits.loc[[name for name in FEATURES if name in bits.index]]
     figure = Figure((_WIDTH, 1.3 + 1.1 * bits.shape[1]), layout="constrained")
     panels = figure.subplots(bits.shape[1], sharex=True, sharey=True, squeeze=False)[:, 0]
-    colours = [_COLOURS[list(SENSORS).index(name.partition("_")[0])] for name in bits.index]
+    colours = [COLOURS[list(SENSORS).index(name.partition("_")[0])] for name in bits.index]
     for axes, name in zip(panels, bits, strict=True):
         axes.bar(range(len(bits)), bits[name], color=colours)
         axes.set_title(_short(name), loc="left", fontsize=9)
@@ -73,7 +73,7 @@ def trade_offs(table: pd.DataFrame) -> Figure:
     figure, panels = _panels(table.attribute.nunique(), 3, 2.6, legend=0.7)
     remedies = table.remedy.unique()
     looks: dict[str, dict[str, Any]] = {
-        name: {"marker": _MARKERS[number % len(_MARKERS)], "color": _COLOURS[number % len(_COLOURS)]}
+        name: {"marker": _MARKERS[number % len(_MARKERS)], "color": COLOURS[number % len(_COLOURS)]}
         for number, name in enumerate(remedies)
     }
     for axes, (name, own) in zip(panels, table.groupby("attribute"), strict=True):
@@ -96,7 +96,7 @@ def embedding(points: pd.DataFrame) -> Figure:
     figure = Figure((_WIDTH, 5.5), layout="constrained")
     axes, known = figure.subplots(), points.activity == TRAINING_SET
     for number, (name, own) in enumerate(points[~known].groupby("activity")):
-        axes.scatter(own.x, own.y, 14, _COLOURS[number % len(_COLOURS)], label=_short(name))
+        axes.scatter(own.x, own.y, 14, COLOURS[number % len(_COLOURS)], label=_short(name))
     axes.scatter(points.x[known], points.y[known], 22, "black", marker="x", linewidths=0.8, label=TRAINING_SET)
     axes.set(xticks=[], yticks=[])
     figure.legend(loc="outside right upper", frameon=False)

@@ -19,7 +19,7 @@ from situgraph.kg.terms import local_name
 _PLAIN_TEXT: Any = {"text.parse_math": False, "font.size": 9}
 _MOST_PEOPLE = 6
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and then paler ones.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#f0e442", "#332288", "#882255",
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#f0e442", "#332288", "#882255",
             "#999933", "#aaddaa", "#ffccbb", "#ccbbee", "#664400", "#000000", "#88ccbb")  # fmt: skip
 
 
@@ -48,7 +48,7 @@ def timelines(truth: Timelines, found: Timelines, title: str, path: Path) -> Non
     colours = {}
     for category in CATEGORIES:
         labels = {one.label for side in (truth, found) for name in people for one in side[name][category]}
-        colours[category] = dict(zip(sorted(labels - {UNIDENTIFIED}), cycle(_COLOURS)))
+        colours[category] = dict(zip(sorted(labels - {UNIDENTIFIED}), cycle(COLOURS)))
         colours[category] |= dict.fromkeys(labels & {UNIDENTIFIED}, "#bbbbbb")
     with matplotlib.rc_context(_PLAIN_TEXT):
         figure = Figure((12, 2 + 2.5 * len(people)), layout="constrained")

@@ -23,6 +23,8 @@ from situgraph.kg.store import Graph
 
 # Where a running service says how to reach it. Only the store's owner can read it.
 NOTICE = "service.json"
+# A study that is left open beside a busy service must not fill its memory. Its next verb takes a new snapshot.
+_MOST_STALE = 1_000_000
 _READS = ("query", "quads_for_pattern", "named_graphs", "contains_named_graph", "dump", "backup", "flush")
 
 
@@ -65,6 +67,8 @@ class ServedGraph(Graph):
                     lease.writes += 1
                 else:
                     lease.stale |= nodes
+                    if len(lease.stale) > _MOST_STALE:
+                        self.leases.discard(lease)
 
 
 class AttachedGraph(Graph):

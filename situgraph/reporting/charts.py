@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from situgraph.evaluation.pictures import _COLOURS
+from situgraph.evaluation.pictures import COLOURS
 from situgraph.kg.ontology import UNIDENTIFIED, UNKNOWN, Category
 from situgraph.kg.terms import local_name
 from situgraph.reporting.diary import Diary
@@ -25,7 +25,7 @@ Colours = Mapping[str, str]
 def palette(hours: pd.Series) -> Colours:
     """The commonest labels get the most distinct colours, and the rarest may share one."""
     labels = hours.drop(UNIDENTIFIED, errors="ignore").sort_values(ascending=False).index
-    colours = dict.fromkeys(labels, _OTHER) | dict(zip(labels, _COLOURS, strict=False))
+    colours = dict.fromkeys(labels, _OTHER) | dict(zip(labels, COLOURS, strict=False))
     return colours | ({UNIDENTIFIED: _UNIDENTIFIED} if UNIDENTIFIED in hours else {}) | {UNKNOWN: _GAP}
 
 
