@@ -69,6 +69,10 @@ class Ontology:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy in another process knows the labels, and has no graph."""
+        return {"_rows": self._rows}
+
     @cached_property
     def version(self) -> str:
         return str(plain(self.graph.facts(STORE, "sg:ontologyVersion")[0].object))

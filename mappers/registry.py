@@ -1,5 +1,6 @@
 """The known formats, and which of them each of a user's files is in."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -43,6 +44,13 @@ class Recording:
 
     mapper: Mapper
     files: tuple[Path, ...]
+
+    def sha256(self) -> str:
+        state = hashlib.sha256()
+        for path in self.files:
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: state)
+        return state.hexdigest()
 
 
 def recordings(path: Path, format: str | None) -> tuple[list[Recording], list[Path]]:

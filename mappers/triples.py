@@ -118,19 +118,15 @@ class Writer:
         return counts
 
     def _source(self, change: Change, recording: Recording, people: set[str]) -> tuple[str, str]:
-        state = hashlib.sha256()
-        for path in recording.files:
-            with path.open("rb") as file:
-                hashlib.file_digest(file, lambda: state)
-        dataset = self._dataset(change)
-        iri = node("source", digest(self.dataset, recording.mapper.name, state.hexdigest()))
+        checksum, dataset = recording.sha256(), self._dataset(change)
+        iri = node("source", digest(self.dataset, recording.mapper.name, checksum))
         change.mention(iri, dataset)
         people = people | {str(quad.object) for quad in self.graph.facts(iri, "sg:participant")}
         # Only the name is kept: a full path would tell about the researcher's machine in every export.
         name = self.graph.value(iri, "rdfs:label") or recording.files[0].name.encode(errors="replace").decode()
         return iri, (
             f"a sg:Source ; rdfs:label {text(name)} ; sg:inDataset {dataset} ; "
-            f"sg:format {text(recording.mapper.name)} ; sg:sha256 {text(state.hexdigest())}"
+            f"sg:format {text(recording.mapper.name)} ; sg:sha256 {text(checksum)}"
             + "".join(f" ; sg:participant {one}" for one in people)
         )
 

@@ -25,6 +25,10 @@ class View:
     def _features(self) -> Features:
         return self.compute()
 
+    def __getstate__(self) -> dict[str, object]:
+        """Another process has no graph to compute them from."""
+        return {"rows": self.rows, "_features": self._features}
+
     def features(self, rows: Rows) -> Features:
         return self._features[np.searchsorted(self.rows, rows)]
 

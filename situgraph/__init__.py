@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from situgraph.kg.errors import SitugraphError
 
 if TYPE_CHECKING:
+    from situgraph.cluster import on_cluster
     from situgraph.live.client import Client
     from situgraph.recognizers.classifiers.estimators import trust
     from situgraph.study import Study
 
-__all__ = ["Client", "SitugraphError", "Study", "trust"]
+__all__ = ["Client", "SitugraphError", "Study", "on_cluster", "trust"]
 
-_HOMES = {"Client": "live.client", "Study": "study", "trust": "recognizers.classifiers.estimators"}
+_HOMES = {"Client": "live.client", "Study": "study", "on_cluster": "cluster", "trust": "recognizers.classifiers.estimators"}
 
 
 def __getattr__(name: str) -> Any:

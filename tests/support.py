@@ -1,8 +1,11 @@
 """Simulated studies with answers that can be worked out by hand."""
 
+import re
+
 import pandas as pd
 
 from situgraph import simulation
+from situgraph.kg.owl.hermit import superclasses
 
 START = pd.Timestamp("2024-05-06 09:00", tz="UTC")
 LESSON = [(activity, 30) for activity in ("LyingDown", "Sitting", "Walking", "Running")]
@@ -44,3 +47,15 @@ def count(study, pattern):
 
 def snapshot(study):
     return set(study.graph.store)
+
+
+ANSWERS = {}
+
+
+def remembering_reasoner(turtle, classes):
+    """For tests of storage, which ask HermiT the same again and again. Blank nodes are named anew each time."""
+    classes = list(classes)
+    question = frozenset(re.sub(r"_:\w+", "_:", turtle).splitlines()), frozenset(classes)
+    if question not in ANSWERS:
+        ANSWERS[question] = superclasses(turtle, classes)
+    return dict(ANSWERS[question])

@@ -16,11 +16,11 @@ from functools import cache
 import pandas as pd
 import pytest
 import servers
-from support import START, intervals, teach
+from support import ANSWERS, START, intervals, remembering_reasoner, teach
 
 from situgraph import SitugraphError, Study, simulation
 from situgraph.kg import change
-from situgraph.kg.owl import hermit
+from situgraph.kg.owl import hermit, storage
 from situgraph.kg.remote.endpoint import Endpoint
 from situgraph.kg.store import Graph
 from situgraph.mappers import spool
@@ -40,15 +40,6 @@ COMMANDS = {
     "ontology add": lambda study, files: study.add_ontology(files / "relaxing.ttl"),
     "forget": lambda study, files: "ben" in set(study.query("participants").participant) and study.forget("ben"),
 }
-# The reasoner takes seconds and writes nothing, so the children are handed its answers.
-ANSWERS = {}
-_reason = hermit.superclasses
-
-
-def remembering(turtle, classes):
-    if (question := (turtle, tuple(classes))) not in ANSWERS:
-        ANSWERS[question] = _reason(*question)
-    return dict(ANSWERS[question])
 
 
 def bursts(day):
@@ -63,7 +54,7 @@ def files(tmp_path_factory):
     bursts(2).to_csv(folder / "later.csv", index=False)
     (folder / "relaxing.ttl").write_text(RELAXING)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hermit, "superclasses", remembering)
+        patch.setattr(hermit, "superclasses", remembering_reasoner)
         teach(study := Study(), lesson=LESSON)
         for name in ("ana", "ben"):
             study.ingest(bursts(0), participant=name)
@@ -76,9 +67,8 @@ def files(tmp_path_factory):
 
 
 def state(study):
-    """Which files and spans led to a node depends on where a command was stopped."""
-    quads = {quad for quad in study.graph.store if "arrival/" not in str(quad.subject)}
-    return {quad for quad in quads if not quad.predicate.value.endswith("#generatedAtTime")}
+    """How the spans that wait for inference are cut depends on where a command was stopped."""
+    return {quad for quad in study.graph.store if "arrival/" not in str(quad.subject)}
 
 
 @cache
@@ -95,15 +85,15 @@ def outcome(command, files):
 def child(command, store, files, answers, fault, report):
     """It writes in small pieces. `fault` is the number of a write and a delay after its start, or a size of files."""
     ANSWERS.update(answers)
-    hermit.superclasses, change._BULK_FROM_NODES, spool.PIECE_BYTES = remembering, 8, 40_000
+    hermit.superclasses, change._BULK_FROM_NODES, spool.PIECE_BYTES = remembering_reasoner, 8, 40_000
     starts = []
 
     def watched(write):
-        def call(*arguments):
+        def call(*arguments, **options):
             starts.append(time.monotonic())
             if isinstance(fault, tuple) and len(starts) == fault[0]:
                 threading.Timer(fault[1], os.kill, (os.getpid(), signal.SIGKILL)).start()
-            return write(*arguments)
+            return write(*arguments, **options)
 
         return call
 
@@ -111,13 +101,8 @@ def child(command, store, files, answers, fault, report):
     if store.startswith("http"):
         Endpoint.update = watched(Endpoint.update)
     else:
-        from situgraph.kg.owl import storage
-
         Graph.write, Graph.load, Graph.rebuild = map(watched, (Graph.write, Graph.load, Graph.rebuild))
-        storage.save, storage.clear = (
-            watched(storage.save),
-            lambda *a, _clear=storage.clear, **k: watched(lambda: _clear(*a, **k))(),
-        )
+        storage.save, storage.clear = map(watched, (storage.save, storage.clear))
     if isinstance(fault, int):
         resource.setrlimit(resource.RLIMIT_FSIZE, (fault, fault))
     try:
@@ -199,7 +184,7 @@ def test_so_is_one_that_was_writing_to_a_server(files, tmp_path, command):
 
 @pytest.mark.parametrize(
     ("command", "room"),
-    [("ingest", 9_000), ("ingest", 300_000), ("infer", 20_000), ("ontology add", 9_000), ("forget", 20_000)],
+    [("ingest", 9_000), ("ingest", 150_000), ("infer", 20_000), ("ontology add", 9_000), ("forget", 20_000)],
 )
 def test_a_full_disk_is_explained_and_loses_nothing(files, tmp_path, command, room):
     """No file may grow past `room`, which fails a write as a full disk does."""

@@ -10,7 +10,7 @@ import pandas as pd
 import pyoxigraph as ox
 import pytest
 import servers
-from support import START, at, count, intervals, snapshot
+from support import START, at, count, intervals, remembering_reasoner, snapshot
 
 from situgraph import SitugraphError, Study, queries, results, simulation
 from situgraph.kg.ontology import STORE
@@ -24,9 +24,8 @@ HOME = (52.5, 13.4)
 
 @pytest.fixture(scope="module", autouse=True)
 def _one_reasoner_run_for_each_question():
-    ask = cache(hermit.superclasses)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hermit, "superclasses", lambda turtle, classes: dict(ask(turtle, tuple(classes))))
+        patch.setattr(hermit, "superclasses", remembering_reasoner)
         yield
 
 

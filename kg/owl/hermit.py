@@ -35,5 +35,7 @@ def superclasses(turtle: str, classes: Iterable[str]) -> dict[str, set[str] | No
             raise OntologyError("The definitions are inconsistent: nothing at all could satisfy them.") from None
         except owlready2.OwlReadyJavaError as error:
             raise OntologyError(f"The reasoner failed: {str(error)[:500]}") from None
+        except OSError as error:
+            raise OntologyError(f"The reasoner cannot run: {error}. It needs a little room in TMPDIR.") from None
         finally:
             world.close()

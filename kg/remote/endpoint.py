@@ -63,6 +63,7 @@ class Endpoint:
         if self._user:
             self._passwords.add_password(None, [self.url, self._update_url], self._user, self._password)
         self._basic = False  # The password is sent as it is only to a server that has asked for that.
+        self._software = ""
         timeout = os.environ.get("SITUGRAPH_STORE_TIMEOUT", "300")
         if not (timeout.isdecimal() and int(timeout)):
             raise StoreError(f"SITUGRAPH_STORE_TIMEOUT cannot be {timeout!r}. Give a whole number of seconds.")
@@ -72,8 +73,13 @@ class Endpoint:
         """The JSON of a SELECT or an ASK, in which the default graph is the union of `graphs`."""
         return self._retried(self._ask, sparql, graphs or [])
 
-    def update(self, sparql: str) -> None:
-        """The protocol leaves the reply open, so the caller must look whether it has had its effect."""
+    def update(self, sparql: str, *, respells: bool = False) -> None:
+        """The protocol leaves the reply open, so the caller must look whether it has had its effect.
+
+        It `respells` if it gives an instant another offset. Virtuoso keeps the old one, unless it commits row by row.
+        """
+        if respells and self._software.startswith("Virtuoso"):
+            sparql = f"DEFINE sql:log-enable 3 {sparql}"
         self._retried(self._send, self._wrapper(sparql, "INSERT"))
 
     def _ask(self, sparql: str, graphs: list[str]) -> dict[str, Any]:
@@ -81,6 +87,7 @@ class Endpoint:
         for graph in graphs:
             wrapper.addParameter("default-graph-uri", graph)
         body, headers = self._send(wrapper)
+        self._software = headers.get("Server", "")
         # Virtuoso marks so what it has found before its time ran out.
         if headers.get("X-SQL-State"):
             raise RefusalError(f"{self.url} gave a partial answer: {headers.get('X-SQL-Message')}. Raise its limits.")

@@ -284,7 +284,7 @@ def _ways(start: list[Pattern], patterns: Iterable[Pattern]) -> dict[Pattern, li
 
 
 def _anchored(part: list[Pattern], whole: Join) -> Join:
-    """With the few patterns that tie it to the nearest VALUES, or else constant. Virtuoso plans long joins for hours."""
+    """With the few patterns that tie it to the nearest VALUES, or else constant. Virtuoso chokes on long joins."""
     ways, known = _ways(part, whole.patterns), Join(tuple(part)).variables
     chosen: list[Pattern] = []
     for names, _ in whole.tables:

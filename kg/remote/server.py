@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from typing import Any
 from uuid import uuid4
@@ -22,6 +23,7 @@ CHUNK_TRIPLES = 600
 _CHUNK_CHARACTERS = 2_000_000
 PAGE_ROWS = 100_000
 _AS_WRITTEN = {PREFIXES["xsd"] + "string", PREFIXES["xsd"] + "base64Binary"}
+_TIME = ox.NamedNode(PREFIXES["xsd"] + "dateTime")
 _ANY = ox.NamedNode(DATA_GRAPH)
 
 Row = tuple[Any, ...]
@@ -101,7 +103,7 @@ class Server:
                 return
             if self._receipts(stage) != stage.chunks:
                 raise StoreError(f"{self.endpoint.url} has not kept all that it was sent. The graph is unchanged.")
-            self.endpoint.update(f"{stage.switch()} ; {stage.cleanup()}")
+            self.endpoint.update(f"{stage.switch()} ; {stage.cleanup()}", respells=stage.respells)
             if self._receipts(stage):
                 raise StoreError(f"{self.endpoint.url} has not carried out an update, though it reports no error.")
         except StoreError:
@@ -134,6 +136,11 @@ class _Stage:
         self.graphs: dict[tuple[str, str], str] = {}  # By role and target.
         self.chunks = 0
         self.is_answered = False
+        self._instants: dict[str, set[int]] = {"new": set(), "old": set()}
+
+    @property
+    def respells(self) -> bool:
+        return not self._instants["new"].isdisjoint(self._instants["old"])
 
     def put(self, role: str, quads: Iterable[ox.Quad]) -> None:
         lines: dict[str, list[str]] = {}
@@ -141,6 +148,9 @@ class _Stage:
         for quad in quads:
             target = f"<{DATA_GRAPH}>" if type(quad.graph_name) is ox.DefaultGraph else str(quad.graph_name)
             line = f"{spelled(quad.subject)} {quad.predicate} {spelled(quad.object)} ."
+            if type(value := quad.object) is ox.Literal and value.datatype == _TIME:
+                with suppress(ValueError):
+                    self._instants[role].add(hash((quad.subject, quad.predicate, datetime.fromisoformat(value.value))))
             lines.setdefault(target, []).append(line)
             count, size = count + 1, size + len(line)
             if count >= CHUNK_TRIPLES or size >= _CHUNK_CHARACTERS:

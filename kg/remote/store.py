@@ -87,11 +87,11 @@ class RemoteStore:
 
     def query(self, sparql: str, **options: Any) -> Any:
         """The server answers a simple query. Any other is evaluated here, on the triples that it can touch."""
-        answer = ox.Store().query(sparql, **options)  # What Oxigraph does not take is never sent.
+        names = _variables(ox.Store().query(sparql, **options))  # What Oxigraph does not take is never sent.
         united = options.get("use_default_graph_as_union", False)
         if _is_portable(sparql):
             with suppress(RefusalError):
-                if (direct := self._direct(sparql, answer, united)) is not None:
+                if (direct := self._direct(sparql, names, united)) is not None:
                     return direct
         from situgraph.kg.remote import needs
 
@@ -146,7 +146,7 @@ class RemoteStore:
             return iter([{}] * self.server.holds(f"ASK {{ {where} }}", graphs))
         return (dict(zip(names, row, strict=True)) for row in self.server.rows(names, where, graphs))
 
-    def _direct(self, sparql: str, empty: Any, united: bool) -> Any:
+    def _direct(self, sparql: str, names: list[str] | None, united: bool) -> Any:
         """The server's own answer, or `None` if that has fewer rows than the server counts."""
         start = _body_start(sparql)
         own = set(re.findall(r"PREFIX\s+([\w.-]*):", INERT.sub("", sparql[:start]), re.IGNORECASE))
@@ -154,9 +154,8 @@ class RemoteStore:
             line for line, name in zip(PROLOGUE.splitlines(True), PREFIXES, strict=True) if name not in own
         )
         prologue, body, graphs = prologue + sparql[:start], sparql[start:], self._graphs(united)
-        if isinstance(empty, ox.QueryBoolean):
+        if names is None:
             return ox.Store().query(f"ASK {{ FILTER({str(self.server.holds(prologue + body, graphs)).lower()}) }}")
-        names = [str(variable) for variable in empty.variables]
         found = self.server.bindings(prologue + body, graphs)
         counted = self.server.bindings(f"{prologue}SELECT (COUNT(*) AS ?total_) WHERE {{ {{ {body}\n}} }}", graphs)
         if not names or len(found) != self.server.number(counted, "total_"):
@@ -183,6 +182,10 @@ class RemoteStore:
                     triples = (ox.Triple(row[s], row[p], row[o]) for s, p, o in need.wanted)
                     excerpt.extend([ox.Quad(*triple) for triple in triples if triple not in named])
         return excerpt
+
+
+def _variables(answer: object) -> list[str] | None:
+    return [str(one) for one in answer.variables] if isinstance(answer, ox.QuerySolutions) else None
 
 
 def _values(names: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:

@@ -32,6 +32,24 @@ store_option = click.option(
 table_option = click.option("--format", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
 
 
+def _connect(context: click.Context, _: click.Parameter, address: str | None) -> None:
+    if address:
+        from situgraph.cluster import on_cluster
+
+        context.with_resource(on_cluster(address))
+
+
+cluster_option = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    envvar="SITUGRAPH_CLUSTER",
+    show_envvar=True,
+    expose_value=False,
+    callback=_connect,
+    help="A Dask scheduler to compute on, such as tcp://head:8786.",
+)
+
+
 def opened(store: Path | str, *, create: bool = False) -> "Study":
     from situgraph.study import Study
 

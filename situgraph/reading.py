@@ -1,0 +1,71 @@
+"""Having recordings read, here or ahead of time by a cluster's workers."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from situgraph import cluster
+from situgraph.extraction import extracted
+from situgraph.kg.errors import InputError, SitugraphError
+from situgraph.kg.store import Graph
+from situgraph.mappers.records import Options, Record
+from situgraph.mappers.registry import Recording, known
+
+log = logging.getLogger(__name__)
+
+# A worker hands a recording back whole, which is about 0.6 times the size of a table of motion.
+_LARGEST_FOR_A_WORKER = 1 << 29
+
+
+def readings(
+    graph: Graph, recordings: Sequence[Recording], options: Options
+) -> Iterator[tuple[Recording, Options, Iterable[Record]]]:
+    """Each recording with its records, as they are once those before it are stored."""
+    early = _with_zones(graph, options)
+    ahead = cluster.spread(_read_ahead, early, map(_order, recordings)) if cluster.is_used() else iter(())
+    unread = 0
+    for recording in recordings:
+        own = _with_zones(graph, replace(options, timezone=options.timezone or recording.mapper.timezone))
+        checksum, records = next(ahead, ("", []))
+        # A worker may see another file under that path, and has not seen the zones that earlier files have given.
+        if checksum and checksum == recording.sha256() and _same_zones(own, early, records):
+            yield recording, own, records
+        else:
+            unread += cluster.is_used()
+            yield recording, own, _read(recording, own)
+    if unread:
+        log.info("%d of %d recordings were read here, and not by the cluster.", unread, len(recordings))
+
+
+def _with_zones(graph: Graph, options: Options) -> Options:
+    return replace(options, zones={name: zone for name, zone, assumed in graph.rows("internal/participants") if not assumed})
+
+
+def _same_zones(now: Options, then: Options, records: list[Record]) -> bool:
+    people = {one.participant for one in records}
+    return bool(now.timezone) or all(now.zone(name) == then.zone(name) for name in people)
+
+
+def _read(recording: Recording, options: Options) -> Iterator[Record]:
+    try:
+        yield from extracted(recording.mapper.read(recording.files, options), options, recording.files[0])
+    except OSError as error:
+        raise InputError(f"{error.filename or recording.files[0]} cannot be read: {error.strerror or error}.") from None
+
+
+def _order(recording: Recording) -> tuple[str, str, tuple[Path, ...]]:
+    return recording.mapper.name, recording.mapper.read.__module__, tuple(one.absolute() for one in recording.files)
+
+
+def _read_ahead(options: Options, order: tuple[str, str, tuple[Path, ...]]) -> tuple[str, list[Record]]:
+    """The checksum and the records. What a worker cannot read is left to the caller, who then tells what is wrong."""
+    name, module, files = order
+    mapper = known().get(name)
+    try:
+        if mapper and mapper.read.__module__ == module and sum(one.stat().st_size for one in files) <= _LARGEST_FOR_A_WORKER:
+            recording, own = Recording(mapper, files), replace(options, timezone=options.timezone or mapper.timezone)
+            return recording.sha256(), list(_read(recording, own))
+    except (SitugraphError, OSError):
+        pass
+    return "", []
