@@ -44,7 +44,8 @@ def waiting(graph: Graph) -> dict[str, list[Arrival]]:
     """Each participant's arrivals."""
     found: dict[str, list[Arrival]] = {}
     for one in graph.select("internal/arrivals").itertuples():
-        found.setdefault(one.participant, []).append(Arrival(one.arrival, one.kind, (one.start, one.end)))
+        if one.arrival not in graph.streaming:
+            found.setdefault(one.participant, []).append(Arrival(one.arrival, one.kind, (one.start, one.end)))
     return found
 
 

@@ -4,8 +4,9 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ class Graph:
     Write through `situgraph.kg.change.Change`, which validates.
     """
 
+    streaming: Container[str] = ()  # The arrivals that live inference answers for.
     server_url: str | None = None
 
     def __init__(self, folder: Path | None = None, *, create: bool = True) -> None:
@@ -74,7 +76,7 @@ class Graph:
             self.store.flush()
             _sweep(self.folder)
             _data(self.folder, generation).mkdir(mode=0o700)
-            fresh = ox.Store(_data(self.folder, generation))
+            fresh = ox.Store(_data(self.folder, generation).resolve())
             fresh.bulk_extend(quads)
             fresh.flush()
             _delete(self.folder / SNAPSHOTS)
@@ -168,6 +170,7 @@ def term(name: str) -> Any:
     return _iri(name)
 
 
+@lru_cache(maxsize=1 << 12)
 def _iri(name: str) -> ox.NamedNode:
     if name[0] == "<":
         return ox.NamedNode(name[1:-1])
@@ -238,7 +241,8 @@ def _open(folder: Path, create: bool) -> ox.Store:
         check_format(json.loads(marker.read_bytes())["format"], folder)
         generation = _generation(folder)
         _data(folder, generation).mkdir(mode=0o700, exist_ok=True)
-        store = ox.Store(_data(folder, generation))
+        # Within one process, RocksDB notices a second opening only if the path is spelled the same.
+        store = ox.Store(_data(folder, generation).resolve())
         if _generation(folder) != generation:
             raise OSError("LOCK")  # Another process has just rebuilt it.
         return store

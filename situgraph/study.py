@@ -29,8 +29,7 @@ class Study(Auditing, Benchmarking, Copying, Defining, Exporting, Reporting, Ser
     """A store of recordings and of all that is derived from them.
 
     Without a folder, the study lives in memory. Only one process can have a folder open, unless it is served, so
-    close the study, or use it in a `with` block.
-    Whatever a user can cure is raised as a `SitugraphError`.
+    close the study, or use it in a `with` block. Whatever a user can cure is raised as a `SitugraphError`.
     """
 
     @classmethod
@@ -124,11 +123,17 @@ class Study(Auditing, Benchmarking, Copying, Defining, Exporting, Reporting, Ser
 
     @exclusive
     @single_threaded()
-    def infer(self) -> dict[str, int]:
-        """Recognize, unify and classify whatever is new or outdated, and count what was worked on."""
+    def infer(self, *, cleaning: bool | None = None) -> dict[str, int]:
+        """Recognize, unify and classify whatever is new or outdated, and count what was worked on.
+
+        `cleaning` turns self-cleaning on or off for all contexts, and the store remembers it.
+        """
         from situgraph import inference
+        from situgraph.recognizers import labelling
 
         self._prepare()
+        if cleaning is not None:
+            labelling.set_cleaning(self.graph, cleaning)
         return dict(inference.infer(self.graph))
 
     @single_threaded()

@@ -27,7 +27,7 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 )
 @click.option("--speech-encoder", is_flag=True, help="As for ingest.")
 @click.option("--ambient-sound", is_flag=True, help="As for ingest.")
-def serve(store: Path, **settings: Any) -> None:
+def serve(store: Path | str, **settings: Any) -> None:
     """Take packets, notify subscribers, answer SPARQL and show a live page, until Ctrl-C.
 
     Other commands keep working on the store meanwhile.

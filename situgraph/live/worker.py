@@ -7,7 +7,6 @@ from threading import Thread
 from time import monotonic
 from typing import TypeVar
 
-from situgraph import inference
 from situgraph.inference import Inference, Task
 from situgraph.kg import decisions, notifications
 from situgraph.kg.arrivals import Checkpoints
@@ -44,14 +43,14 @@ class Worker:
         notifications.append(change, [])
         change.commit()
         agenda.add({}, self.announcer.unfinished())
-        self.submit(self.catch_up).add_done_callback(self._report)
         self._thread = Thread(target=self._run, name="situgraph-inference", daemon=True)
         self._thread.start()
 
     @property
     def lag_s(self) -> float:
         """For how long the oldest packet without its contexts has been stored."""
-        return monotonic() - min(self.agenda.oldest(), self._busy_since or monotonic())
+        since = min(self.agenda.oldest(), self._busy_since or monotonic())
+        return monotonic() - since
 
     def submit(self, job: Callable[[], T]) -> Future[T]:
         """Run something between two batches."""
@@ -76,12 +75,6 @@ class Worker:
             self._work(self.agenda.take(0, everything=True))
         finally:
             self.inference.classifier.waits = False
-
-    def catch_up(self) -> dict[str, int]:
-        """A job that does what `infer` does."""
-        self.drain()
-        self.outdated = True
-        return dict(inference.infer(self.graph, self.agenda))
 
     def forget(self, participant: str) -> None:
         self.agenda.forget(participant)
@@ -195,10 +188,6 @@ class Worker:
     def _release(self) -> None:
         self.agenda.add(self._parked, {})
         self._parked = {}
-
-    def _report(self, job: Future[dict[str, int]]) -> None:
-        if isinstance(error := job.exception(), Exception):
-            self._complain(error)
 
     def _complain(self, error: Exception) -> None:
         """A stream would repeat the same complaint every second."""

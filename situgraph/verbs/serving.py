@@ -27,7 +27,7 @@ class Serving(OpenStudy):
         folder, chosen = self.graph.folder, Settings(**settings)
         if folder is None:
             raise StoreError("Only a store in a folder can be served.")
-        if url := getattr(self.graph, "url", None):
+        if url := getattr(self.graph, "service_url", None):
             raise StoreError(f"{folder} is already served at {url}.")
         self.close()
         try:
@@ -57,6 +57,6 @@ class Serving(OpenStudy):
         replay = Replay(speed)
         cast("Study", self).ingest(*sources, **options, _divert=replay.divert)
         if isinstance(self.graph, AttachedGraph):
-            return replay.send(Client(self.graph.url, self.graph.token))
+            return replay.send(Client(self.graph.service_url, self.graph.token))
         with self.serve() as service:
             return replay.send(service)
