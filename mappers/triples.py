@@ -1,6 +1,5 @@
 """Records to triples. A recording is validated whole, and then stored with a note of where it came from."""
 
-import hashlib
 import logging
 import re
 from collections import Counter

@@ -13,7 +13,12 @@ if TYPE_CHECKING:
 
 __all__ = ["Client", "SitugraphError", "Study", "on_cluster", "trust"]
 
-_HOMES = {"Client": "live.client", "Study": "study", "on_cluster": "cluster", "trust": "recognizers.classifiers.estimators"}
+_HOMES = {
+    "Client": "live.client",
+    "Study": "study",
+    "on_cluster": "cluster",
+    "trust": "recognizers.classifiers.estimators",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache, lru_cache
+from functools import cache
 from importlib.metadata import version
 from logging.handlers import BufferingHandler
-from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -58,7 +57,7 @@ def is_used() -> bool:
 
 
 def spread(work: Callable[[Any, S], T], common: object, items: Iterable[S]) -> Iterator[T]:
-    """`work(common, item)` for each item, in their order, on the cluster if there is one. Few results wait at a time."""
+    """`work(common, item)` for each item, in their order, and on the cluster if there is one."""
     if (client := _client.get()) is None:
         return (work(common, item) for item in items)
     return _spread(client, work, common, items)

@@ -15,7 +15,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from situgraph.extraction import extracted
 from situgraph.kg import exchange
 from situgraph.kg.errors import InputError
 from situgraph.kg.store import Graph
@@ -24,6 +23,7 @@ from situgraph.mappers.records import Options, Record
 from situgraph.mappers.registry import Recording, recordings
 from situgraph.mappers.triples import Writer
 from situgraph.progress import progress
+from situgraph.reading import readings
 from situgraph.whereabouts import unswapped
 
 log = logging.getLogger(__name__)
@@ -68,9 +68,11 @@ def ingest(
             raise InputError("These files are of several people, so --participant cannot name them. Leave it out.")
         if replacing and len(found) > 1:
             raise InputError("With --replace, each file would undo the one before. Give one file.")
-        for recording in progress(found, "Ingesting", "file"):
+        for recording, own, records in progress(readings(graph, found, options), "Ingesting", "file", len(found)):
+            mapper = recording.mapper
+            name = dataset if dataset is not None else DEFAULT_DATASET if mapper.suffixes else mapper.name
             try:
-                new = _store(graph, recording, dataset, options, replacing, divert)
+                new = _store(Writer(graph, name, own.timezone, replacing), recording, records, own, divert)
             except InputError as error:
                 kept = f" The {counts['files']} files before it are stored." if counts["files"] else ""
                 raise InputError(f"{error}\nNothing of this file was written.{kept}") from None
@@ -127,25 +129,12 @@ def _size(paths: Sequence[Path]) -> int:
 
 
 def _store(
-    graph: Graph, recording: Recording, dataset: str | None, options: Options, replacing: bool, divert: Divert | None
+    writer: Writer, recording: Recording, records: Iterable[Record], options: Options, divert: Divert | None
 ) -> Counter[str]:
-    mapper = recording.mapper
-    zones = {name: zone for name, zone, assumed in graph.rows("internal/participants") if not assumed}
-    options = replace(options, zones=zones, timezone=options.timezone or mapper.timezone)
-    records = unswapped(_read(recording, options), graph, options, replacing, recording.files[0])
-    dataset = dataset if dataset is not None else DEFAULT_DATASET if mapper.suffixes else mapper.name
-    if divert:
-        if not (kept := list(divert(records, dataset, options.timezone))):
-            return Counter()
-        records = iter(kept)
-    return Writer(graph, dataset, options.timezone, replacing).write(recording, records)
-
-
-def _read(recording: Recording, options: Options) -> Iterator[Record]:
-    try:
-        yield from extracted(recording.mapper.read(recording.files, options), options, recording.files[0])
-    except OSError as error:
-        raise InputError(f"{error.filename or recording.files[0]} cannot be read: {error.strerror or error}.") from None
+    records = unswapped(records, writer.graph, options, writer.replace, recording.files[0])
+    if divert and not (records := list(divert(records, writer.dataset, options.timezone))):
+        return Counter()
+    return writer.write(recording, records)
 
 
 @contextmanager

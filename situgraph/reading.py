@@ -39,7 +39,9 @@ def readings(
 
 
 def _with_zones(graph: Graph, options: Options) -> Options:
-    return replace(options, zones={name: zone for name, zone, assumed in graph.rows("internal/participants") if not assumed})
+    return replace(
+        options, zones={name: zone for name, zone, assumed in graph.rows("internal/participants") if not assumed}
+    )
 
 
 def _same_zones(now: Options, then: Options, records: list[Record]) -> bool:
@@ -63,7 +65,11 @@ def _read_ahead(options: Options, order: tuple[str, str, tuple[Path, ...]]) -> t
     name, module, files = order
     mapper = known().get(name)
     try:
-        if mapper and mapper.read.__module__ == module and sum(one.stat().st_size for one in files) <= _LARGEST_FOR_A_WORKER:
+        if (
+            mapper
+            and mapper.read.__module__ == module
+            and sum(one.stat().st_size for one in files) <= _LARGEST_FOR_A_WORKER
+        ):
             recording, own = Recording(mapper, files), replace(options, timezone=options.timezone or mapper.timezone)
             return recording.sha256(), list(_read(recording, own))
     except (SitugraphError, OSError):

@@ -4,7 +4,6 @@ import json
 import time
 from base64 import b64encode
 from collections import Counter
-from functools import cache
 
 import pandas as pd
 import pyoxigraph as ox

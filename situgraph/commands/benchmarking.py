@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
-from situgraph.commands.common import opened, show, store_option, table_option
+from situgraph.commands.common import cluster_option, opened, show, store_option, table_option
 
 
 @click.command()
 @store_option
+@cluster_option
 @click.option(
     "--method", multiple=True, help="A method, or your class by its dotted name. May be repeated.  [default: all]"
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from situgraph.commands.common import STORE, counted, opened, store_option
+from situgraph.commands.common import STORE, cluster_option, counted, opened, store_option
 
 
 @click.command()
@@ -23,6 +23,7 @@ def demo(store: Path | None) -> None:
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
 @store_option
+@cluster_option
 @click.option("--format", help="Needed only where the file does not tell. A wrong name lists the known ones.")
 @click.option("--dataset", help="A name for these files, by which to train on them.")
 @click.option("--participant", help="Whose files these are, if they do not say.")

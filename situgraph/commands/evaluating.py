@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from situgraph import queries
-from situgraph.commands.common import opened, show, store_option, table_option
+from situgraph.commands.common import cluster_option, opened, show, store_option, table_option
 
 _FOLDS_SHOWN = 5
 
@@ -14,6 +14,7 @@ _FOLDS_SHOWN = 5
 @click.command()
 @click.argument("recognizer")
 @store_option
+@cluster_option
 @click.option("--dataset", multiple=True, help="The annotated data to use. May be repeated.")
 @click.option(
     "--model", help="A recipe (paper is the published one), shipped, or a scikit-learn class by its dotted name."

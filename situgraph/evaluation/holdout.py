@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from situgraph import cluster
 from situgraph.evaluation.runs import Fold, Run
 from situgraph.evaluation.splits import Split
 from situgraph.kg.errors import ModelError
@@ -103,14 +104,20 @@ def evaluate(run: Run, entrants: Sequence[Entrant]) -> None:
     if not run.folds:
         raise ModelError(f"The split {run.task} puts no annotated example on a test side. Check its query.")
     run.check()
-    for fold in progress(run.folds, "Evaluating", "fold"):
-        if len(entrants) > 1:
-            made = _fused(entrants, fold, Ontology(run.graph))
-        else:
-            made = entrants[0].truth(entrants[0].side(fold.name, 1)).join(entrants[0].predict(fold.name))
-        # What no model could see counts as an error, rather than dropping out of the score.
-        fold.predictions = made.fillna({"label": UNKNOWN, "guess": UNKNOWN})
+    tested = cluster.spread(_tested, (entrants, Ontology(run.graph)), run.folds)
+    run.folds = list(progress(tested, "Evaluating", "fold", len(run.folds)))
     run.store()
+
+
+def _tested(common: tuple[Sequence[Entrant], Ontology], fold: Fold) -> Fold:
+    entrants, ontology = common
+    if len(entrants) > 1:
+        made = _fused(entrants, fold, ontology)
+    else:
+        made = entrants[0].truth(entrants[0].side(fold.name, 1)).join(entrants[0].predict(fold.name))
+    # What no model could see counts as an error, rather than dropping out of the score.
+    fold.predictions = made.fillna({"label": UNKNOWN, "guess": UNKNOWN})
+    return fold
 
 
 def _fused(entrants: Sequence[Entrant], fold: Fold, ontology: Ontology) -> pd.DataFrame:

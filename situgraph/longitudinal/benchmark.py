@@ -13,6 +13,7 @@ from uuid import uuid4
 
 import joblib
 
+from situgraph import cluster
 from situgraph.kg.errors import InputError
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import digest
@@ -63,21 +64,22 @@ def run(graph: Graph, request: Request) -> list[str]:
     )  # fmt: skip
     large = len(missing) >= _WORKERS_FROM_CELLS or len(study.table) >= _WORKERS_FROM_SAMPLES
     jobs = request.jobs or (min(joblib.cpu_count(), _MOST_WORKERS) if large else 1)
-    work = (
-        joblib.delayed(_numbered)(number, method, study.table, study.windows, cell.split.sides, cell.seeds)
-        for number, (method, cell) in enumerate(missing)
-    )
+    orders = [(number, method, cell.split.sides, cell.seeds) for number, (method, cell) in enumerate(missing)]
+    data = study.table, study.windows
     with joblib.Parallel(max(1, min(jobs, len(missing))), return_as="generator_unordered", batch_size=1) as parallel:
-        for number, chances, seconds in progress(parallel(work), "Benchmarking", "cell", len(missing)):
+        here = (joblib.delayed(_numbered)(data, order) for order in orders)
+        done = cluster.spread(_numbered, data, orders) if cluster.is_used() else parallel(here)
+        for number, chances, seconds in progress(done, "Benchmarking", "cell", len(missing)):
             cell = missing[number][1]
             cell.finish(chances)
             log.debug("%s on %s: %.1f CPU s", cell.model, cell.task, seconds)
     return [cell.name for _, cell in table]
 
 
-def _numbered(number: int, *arguments: Any) -> tuple[int, cells.Chances, float]:
+def _numbered(data: Any, order: Any) -> tuple[int, cells.Chances, float]:
+    number, method, sides, seeds = order
     start = time.process_time()
-    return number, cells.compute(*arguments), time.process_time() - start
+    return number, cells.compute(method, data[0], data[1], sides, seeds), time.process_time() - start
 
 
 def _methods(asked: Sequence[Any]) -> list[Method]:
