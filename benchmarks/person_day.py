@@ -37,7 +37,8 @@ def compose(hapt: Path, folder: Path, hours: float) -> np.ndarray:
     samples = np.resize(np.concatenate(recordings), (min(rows, DAY_ROWS), 6)).round(5)
     with (folder / "motion.csv").open("wb") as file:
         for first in range(0, rows, DAY_ROWS):
-            table = pd.DataFrame(samples[: rows - first], columns=COLUMNS)
+            # Each day differs in its last digit, or the store would keep equal windows only once.
+            table = pd.DataFrame((samples[: rows - first] + first // DAY_ROWS / 1e5).round(5), columns=COLUMNS)
             table.insert(0, "time", int(START.timestamp()) * 1000 + 20 * (first + np.arange(len(table))))
             options = pyarrow.csv.WriteOptions(include_header=not first)
             pyarrow.csv.write_csv(pa.Table.from_pandas(table), file, options)

@@ -1,8 +1,9 @@
 """The whole graph at once: exporting it, importing an export, and validating it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, groupby, islice
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING
@@ -11,7 +12,7 @@ import pyoxigraph as ox
 
 from situgraph.kg import ontology
 from situgraph.kg.errors import InputError
-from situgraph.kg.store import Graph, check_format, plain
+from situgraph.kg.store import Graph, check_format, plain, term
 from situgraph.kg.terms import PREFIXES, SG
 from situgraph.kg.validation import Violation, violations
 
@@ -25,6 +26,7 @@ FORMATS = {
     "jsonld": ox.RdfFormat.JSON_LD,
 }
 SUFFIXES = {".nq": "nquads", ".nquads": "nquads", ".trig": "trig", ".ttl": "turtle", ".jsonld": "jsonld"}
+_NODES_AT_ONCE = 5_000
 _MOST_TRIPLE_TERMS = 1_000
 
 
@@ -72,10 +74,32 @@ def as_rdflib(triples: Iterable[ox.Triple]) -> "rdflib.Graph":
     return result
 
 
-def validate(quads: Iterable[ox.Quad], shapes: Iterable[str] = ("",)) -> list[Violation]:
+def validate(
+    quads: Iterable[ox.Quad], shapes: Iterable[str] = ("",), concerns: Callable[[str], bool] = lambda _: True
+) -> list[Violation]:
     """Check against several sets of shapes. The empty text stands for the built-in ones."""
     triples = (ox.serialize((quad.triple for quad in quads), format=ox.RdfFormat.N_TRIPLES) or b"").decode()
-    return [found for own in shapes for found in violations(triples, shapes=own)]
+    return [found for own in shapes for found in violations(triples, concerns, own)]
+
+
+def validate_stored(graph: Graph, shapes: Sequence[str]) -> list[Violation]:
+    """The same for a whole graph. In a folder a node's quads lie together, so a part at a time is enough.
+
+    No shape looks further than the classes and the category of a linked node.
+    """
+    if not graph.folder:
+        return validate(graph.store, shapes)
+    hierarchy = list(graph.store.quads_for_pattern(None, term("rdfs:subClassOf"), None))
+    definitions = sorted(whole(graph, ()), key=lambda quad: str(quad.subject))
+    data = graph.store.quads_for_pattern(None, None, None, ox.DefaultGraph())
+    nodes = (list(own) for _, own in groupby(chain(definitions, data), attrgetter("subject")))
+    found = []
+    while quads := [quad for own in islice(nodes, _NODES_AT_ONCE) for quad in own]:
+        own = {str(one) for one in {quad.subject for quad in quads}}
+        linked = {str(one) for one in {quad.object for quad in quads if type(quad.object) is ox.NamedNode}}
+        quads += [*hierarchy, *graph.facts_of(linked, "rdf:type"), *graph.facts_of(linked, "sg:category")]
+        found += validate(quads, shapes, own.__contains__)
+    return sorted(set(found))
 
 
 def restore(graph: Graph, path: Path, format: str) -> bool:

@@ -70,7 +70,7 @@ def check_shapes(graph: Graph, definitions: Definitions) -> None:
     """New shapes must hold for what is stored, or no later write to it could pass."""
     wanted = shapes.of(definitions.modules)
     if wanted and wanted != shapes.of(Ontology(graph).definitions.modules):
-        for found in exchange.validate(graph.store, [wanted])[:1]:
+        for found in exchange.validate_stored(graph, [wanted])[:1]:
             raise OntologyError(f"The stored graph breaks its shapes: {found.node}: {found.message}")
 
 

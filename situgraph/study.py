@@ -182,7 +182,7 @@ class Study(Auditing, Benchmarking, Copying, Defining, Exporting, Reporting, Ser
     def validate(self) -> pd.DataFrame:
         """Check the whole graph against the SHACL shapes. The frame of violations is empty if it conforms."""
         self.graph.refresh()
-        found = exchange.validate(self.graph.store, ["", *ontology.added_shapes(self.graph)])
+        found = exchange.validate_stored(self.graph, ["", *ontology.added_shapes(self.graph)])
         return pd.DataFrame(
             [(one.node.strip("<>"), one.message, one.value) for one in found], columns=["node", "problem", "value"]
         )

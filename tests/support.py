@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from situgraph import simulation
+from situgraph.kg.owl import hermit, review
 from situgraph.kg.owl.hermit import superclasses
 
 START = pd.Timestamp("2024-05-06 09:00", tz="UTC")
@@ -52,10 +53,16 @@ def snapshot(study):
 ANSWERS = {}
 
 
-def remembering_reasoner(turtle, classes):
-    """For tests of storage, which ask HermiT the same again and again. Blank nodes are named anew each time."""
-    classes = list(classes)
-    question = frozenset(re.sub(r"_:\w+", "_:", turtle).splitlines()), frozenset(classes)
-    if question not in ANSWERS:
-        ANSWERS[question] = superclasses(turtle, classes)
-    return dict(ANSWERS[question])
+def spare_the_reasoner(patch):
+    """For tests of storage. HermiT answers each question once, and new modules are not reviewed: neither writes."""
+
+    def remembering(turtle, classes):
+        classes = list(classes)
+        # The members of a union come in any order.
+        question = frozenset(tuple(sorted(line.split())) for line in turtle.splitlines()), frozenset(classes)
+        if question not in ANSWERS:
+            ANSWERS[question] = superclasses(turtle, classes)
+        return dict(ANSWERS[question])
+
+    patch.setattr(hermit, "superclasses", remembering)
+    patch.setattr(review, "review", lambda *_: ([], []))

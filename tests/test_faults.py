@@ -16,17 +16,18 @@ from functools import cache
 import pandas as pd
 import pytest
 import servers
-from support import ANSWERS, START, intervals, remembering_reasoner, teach
+from support import ANSWERS, START, intervals, spare_the_reasoner, teach
 
 from situgraph import SitugraphError, Study, simulation
 from situgraph.kg import change
-from situgraph.kg.owl import hermit, storage
+from situgraph.kg.owl import hermit, review, storage
 from situgraph.kg.remote.endpoint import Endpoint
 from situgraph.kg.store import Graph
 from situgraph.mappers import spool
 
 resource = pytest.importorskip("resource")
 
+THOROUGH = "SITUGRAPH_TEST_KILLS" in os.environ
 KILLS = int(os.environ.get("SITUGRAPH_TEST_KILLS", 4))
 LESSON = [("Sitting", 12), ("Walking", 12)]
 RELAXING = """
@@ -54,7 +55,7 @@ def files(tmp_path_factory):
     bursts(2).to_csv(folder / "later.csv", index=False)
     (folder / "relaxing.ttl").write_text(RELAXING)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hermit, "superclasses", remembering_reasoner)
+        spare_the_reasoner(patch)
         teach(study := Study(), lesson=LESSON)
         for name in ("ana", "ben"):
             study.ingest(bursts(0), participant=name)
@@ -85,7 +86,8 @@ def outcome(command, files):
 def child(command, store, files, answers, fault, report):
     """It writes in small pieces. `fault` is the number of a write and a delay after its start, or a size of files."""
     ANSWERS.update(answers)
-    hermit.superclasses, change._BULK_FROM_NODES, spool.PIECE_BYTES = remembering_reasoner, 8, 40_000
+    spare_the_reasoner(pytest.MonkeyPatch())
+    change._BULK_FROM_NODES, spool.PIECE_BYTES = 8, 40_000
     starts = []
 
     def watched(write):
@@ -176,10 +178,11 @@ def test_a_killed_command_is_finished_by_the_next(files, tmp_path, command):
     assert kill_at_random(command, str(tmp_path / "store"), files, KILLS)
 
 
-@pytest.mark.parametrize("command", ["ingest", "ontology add"])
-def test_so_is_one_that_was_writing_to_a_server(files, tmp_path, command):
-    with servers.oxigraph(tmp_path) as url:
-        assert kill_at_random(command, url, files, KILLS // 2)
+@pytest.mark.parametrize("server", [servers.oxigraph, *[servers.virtuoso] * THOROUGH])
+@pytest.mark.parametrize("command", COMMANDS if THOROUGH else ["ingest"])
+def test_so_is_one_that_was_writing_to_a_server(files, tmp_path, command, server):
+    with server(tmp_path) as url:
+        assert kill_at_random(command, url, files, max(2, KILLS // 4))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pandas as pd
 import pyoxigraph as ox
 import pytest
 import servers
-from support import START, at, count, intervals, remembering_reasoner, snapshot
+from support import START, at, count, intervals, snapshot, spare_the_reasoner
 
 from situgraph import SitugraphError, Study, queries, results, simulation
 from situgraph.kg.ontology import STORE
@@ -24,7 +24,7 @@ HOME = (52.5, 13.4)
 @pytest.fixture(scope="module", autouse=True)
 def _one_reasoner_run_for_each_question():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hermit, "superclasses", remembering_reasoner)
+        spare_the_reasoner(patch)
         yield
 
 

@@ -7,7 +7,7 @@ import pytest
 from support import START, count, intervals, snapshot, teach, timeline
 
 from situgraph import SitugraphError, Study, simulation
-from situgraph.kg import change, validation
+from situgraph.kg import change, exchange, validation
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import PROLOGUE, SG
 
@@ -64,6 +64,21 @@ def test_validation_finds_a_damaged_graph(study):
     study.graph.store.update(f"DELETE WHERE {{ ?a <{SG}hasEndTime> ?end }}")
 
     assert study.validate().problem.tolist() == ["it needs exactly one end time"]
+
+
+def test_a_folder_is_validated_in_parts_with_the_same_findings(demo, tmp_path, monkeypatch):
+    monkeypatch.setattr("situgraph.kg.exchange._NODES_AT_ONCE", 100)
+    demo.backup(tmp_path / "backup")
+
+    with Study.restore(tmp_path / "backup", tmp_path / "store") as study:
+        assert study.validate().empty
+        study.graph.store.update(
+            PROLOGUE + "DELETE { ?a sg:hasEndTime ?end } WHERE { ?a a sg:Annotation ; sg:label sg:Sitting ; "
+            "sg:hasEndTime ?end } ; DELETE WHERE { <urn:situgraph:dataset/simulated-morning> a ?kind }"
+        )
+
+        found = exchange.validate_stored(study.graph, [""])
+        assert found == exchange.validate(study.graph.store) and len(found) == 3 + 3
 
 
 @pytest.mark.parametrize("rows", [1, 3000])
