@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import pyoxigraph as ox
 
-from situgraph.kg.errors import InputError, StoreError
+from situgraph.kg.errors import InputError
 from situgraph.kg.ontology import added_shapes
-from situgraph.kg.store import Graph
+from situgraph.kg.store import Graph, writing
 from situgraph.kg.terms import PROLOGUE
 from situgraph.kg.validation import Violation, violations
 
@@ -36,11 +36,9 @@ class Write:
     bulk: list[str]
 
     def apply(self, graph: Graph) -> None:
-        try:
+        with writing():
             graph.write(self.removed, self.added)
             side_by_side(graph.load, self.bulk)
-        except OSError as error:
-            raise StoreError(f"The store cannot be written: {error}. Cure that, and run this again.") from None
 
 
 class Change:

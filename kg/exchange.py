@@ -12,7 +12,7 @@ import pyoxigraph as ox
 
 from situgraph.kg import ontology
 from situgraph.kg.errors import InputError
-from situgraph.kg.store import Graph, check_format, plain, term
+from situgraph.kg.store import Graph, check_format, plain, term, writing
 from situgraph.kg.terms import PREFIXES, SG
 from situgraph.kg.validation import Violation, violations
 
@@ -126,6 +126,7 @@ def holds_data(graph: Graph) -> bool:
     return bool(graph.run("ASK { ?subject ?predicate ?object }"))
 
 
+@writing()
 def fill(graph: Graph, quads: Iterable[ox.Quad]) -> None:
     """Make these quads the whole of a graph that has no data, in one transaction."""
     ontology.uninstall(graph)

@@ -4,8 +4,8 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Collection, Container, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -149,6 +149,14 @@ class Graph:
     def subjects(self, predicate: str, target: str | None = None) -> list[str]:
         quads = self.store.quads_for_pattern(None, _iri(predicate), term(target) if target else None)
         return sorted({str(quad.subject) for quad in quads})
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(f"The store cannot be written: {error}. Cure that, and run this again.") from None
 
 
 def is_server(store: object) -> bool:

@@ -1,7 +1,5 @@
 """Simulated studies with answers that can be worked out by hand."""
 
-import re
-
 import pandas as pd
 
 from situgraph import simulation

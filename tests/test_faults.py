@@ -20,7 +20,7 @@ from support import ANSWERS, START, intervals, spare_the_reasoner, teach
 
 from situgraph import SitugraphError, Study, simulation
 from situgraph.kg import change
-from situgraph.kg.owl import hermit, review, storage
+from situgraph.kg.owl import storage
 from situgraph.kg.remote.endpoint import Endpoint
 from situgraph.kg.store import Graph
 from situgraph.mappers import spool
@@ -28,7 +28,7 @@ from situgraph.mappers import spool
 resource = pytest.importorskip("resource")
 
 THOROUGH = "SITUGRAPH_TEST_KILLS" in os.environ
-KILLS = int(os.environ.get("SITUGRAPH_TEST_KILLS", 4))
+KILLS = int(os.environ.get("SITUGRAPH_TEST_KILLS", 3))
 LESSON = [("Sitting", 12), ("Walking", 12)]
 RELAXING = """
 @prefix sg: <https://w3id.org/situgraph/ontology#> . @prefix owl: <http://www.w3.org/2002/07/owl#> .

@@ -13,7 +13,6 @@ from support import START, at, count, intervals, snapshot, spare_the_reasoner
 
 from situgraph import SitugraphError, Study, queries, results, simulation
 from situgraph.kg.ontology import STORE
-from situgraph.kg.owl import hermit
 from situgraph.kg.remote import endpoint
 
 AWKWARD = 'Zoë "O\'Neil" <名> =\\u0041 }'

@@ -13,7 +13,7 @@ from situgraph.kg.ontology import CATEGORIES, STORE, TIME, Ontology, files_diges
 from situgraph.kg.owl import modules, shapes
 from situgraph.kg.owl.definitions import Definitions, Taxonomy
 from situgraph.kg.owl.modules import BUILT_IN, EXTENSION, REPLACEMENT, Module
-from situgraph.kg.store import FORMAT_VERSION, Graph
+from situgraph.kg.store import FORMAT_VERSION, Graph, writing
 from situgraph.kg.terms import PREFIXES, local_name, node, text
 
 _LIST = node("ontology", "labels")
@@ -44,6 +44,7 @@ def assemble(added: Sequence[Module]) -> Definitions:
     return Definitions([modules.built_in("time"), base[-1], *(one for one in added if one.role == EXTENSION)])
 
 
+@writing()
 def save(graph: Graph, definitions: Definitions) -> None:
     """Put definitions in force. The next inference brings the contexts up to date."""
     vocabulary = modules.parse("vocabulary", BUILT_IN, ontologies.joined("vocabulary").encode())
@@ -75,6 +76,7 @@ def save(graph: Graph, definitions: Definitions) -> None:
     clear(graph, keep={*graphs, _named(_LIST)})
 
 
+@writing()
 def clear(graph: Graph, keep: set[ox.NamedNode]) -> None:
     for name in list(graph.store.named_graphs()):
         if name not in keep and name.value.startswith(node("ontology")[1:-1]):
