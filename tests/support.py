@@ -3,6 +3,8 @@
 import pandas as pd
 
 from situgraph import simulation
+from situgraph.kg.owl import hermit, review
+from situgraph.kg.owl.hermit import superclasses
 
 START = pd.Timestamp("2024-05-06 09:00", tz="UTC")
 LESSON = [(activity, 30) for activity in ("LyingDown", "Sitting", "Walking", "Running")]
@@ -44,3 +46,21 @@ def count(study, pattern):
 
 def snapshot(study):
     return set(study.graph.store)
+
+
+ANSWERS = {}
+
+
+def spare_the_reasoner(patch):
+    """For tests of storage. HermiT answers each question once, and new modules are not reviewed: neither writes."""
+
+    def remembering(turtle, classes):
+        classes = list(classes)
+        # The members of a union come in any order.
+        question = frozenset(tuple(sorted(line.split())) for line in turtle.splitlines()), frozenset(classes)
+        if question not in ANSWERS:
+            ANSWERS[question] = superclasses(turtle, classes)
+        return dict(ANSWERS[question])
+
+    patch.setattr(hermit, "superclasses", remembering)
+    patch.setattr(review, "review", lambda *_: ([], []))

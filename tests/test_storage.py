@@ -4,17 +4,15 @@ import json
 import time
 from base64 import b64encode
 from collections import Counter
-from functools import cache
 
 import pandas as pd
 import pyoxigraph as ox
 import pytest
 import servers
-from support import START, at, count, intervals, snapshot
+from support import START, at, count, intervals, snapshot, spare_the_reasoner
 
 from situgraph import SitugraphError, Study, queries, results, simulation
 from situgraph.kg.ontology import STORE
-from situgraph.kg.owl import hermit
 from situgraph.kg.remote import endpoint
 
 AWKWARD = 'Zoë "O\'Neil" <名> =\\u0041 }'
@@ -24,9 +22,8 @@ HOME = (52.5, 13.4)
 
 @pytest.fixture(scope="module", autouse=True)
 def _one_reasoner_run_for_each_question():
-    ask = cache(hermit.superclasses)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hermit, "superclasses", lambda turtle, classes: dict(ask(turtle, tuple(classes))))
+        spare_the_reasoner(patch)
         yield
 
 
