@@ -396,6 +396,15 @@ def test_every_method_runs_on_the_real_sample_and_whole_record_columns_are_label
     assert leaky.cells().value[0] != result.cells().set_index("method").value["xu-p"]
 
 
+@pytest.mark.skipif(find_spec("torch") is None, reason="needs PyTorch")
+def test_irm_is_misled_less_than_erm_by_a_feature_that_flips_in_the_tested_cohort():
+    import longitudinal
+
+    found = longitudinal.main(["spurious", "--small", "--seeds", "1"]).set_index("method").value
+
+    assert found["irm"] > found["erm-1dcnn"]
+
+
 def test_the_benchmark_script_finds_a_planted_signal_on_a_small_cohort():
     import longitudinal
 
