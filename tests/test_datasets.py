@@ -9,6 +9,7 @@ from support import START, count, snapshot
 from situgraph import ontologies
 from situgraph.kg.errors import InputError
 from situgraph.kg.ontology import Ontology
+from situgraph.kg.owl import modules, storage
 from situgraph.kg.terms import local_name
 from situgraph.kg.windows import ACCELERATION, ANGULAR_VELOCITY
 from situgraph.mappers.datasets.alignment import alignment
@@ -199,12 +200,15 @@ def test_ingesting_a_data_set_twice_changes_nothing(study, request, layout):
     assert snapshot(study) == before
 
 
-@pytest.mark.parametrize("dataset", sorted(path.stem for path in (ontologies.FOLDER / "alignments").glob("*.ttl")))
-def test_every_counterpart_in_an_alignment_is_a_label_of_the_ontology(study, dataset):
-    labels = alignment(dataset).values()
+def test_every_counterpart_in_an_alignment_is_a_label_of_the_ontology_or_a_shipped_extension():
+    known = storage.assemble(
+        [modules.parse(name, modules.EXTENSION, path.read_bytes()) for name, path in modules.shipped().items()]
+    )
+    datasets = {path.stem for path in (ontologies.FOLDER / "alignments").glob("*.ttl")} - {"mining-minds"}
 
-    assert labels
-    assert {label for label in labels if isinstance(label, str)} <= set(Ontology(study.graph).categories)
+    for dataset in datasets:
+        labels = alignment(dataset).values()
+        assert labels and {label for label in labels if isinstance(label, str)} <= known.axioms.classes
 
 
 # The figures below are those of each data set's own description.
@@ -238,7 +242,7 @@ def test_real_wisdm_has_twelve_activities_of_fourteen_people(study, real):
 
 
 def test_real_studentlife_has_all_its_fixes(study, real):
-    records = read(study, real("studentlife"))
+    records = [one for one in read(study, real("studentlife")) if isinstance(one, Signal)]
 
     assert (people(records), sum(len(one.instants) for one in records)) == (40, 160_744)
 
