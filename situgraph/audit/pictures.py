@@ -73,7 +73,7 @@ def trade_offs(table: pd.DataFrame) -> Figure:
     figure, panels = _panels(table.attribute.nunique(), 3, 2.6, legend=0.7)
     remedies = table.remedy.unique()
     looks: dict[str, dict[str, Any]] = {
-        name: {"marker": _MARKERS[number % len(_MARKERS)], "color": COLOURS[number % len(_COLOURS)]}
+        name: {"marker": _MARKERS[number % len(_MARKERS)], "color": COLOURS[number % len(COLOURS)]}
         for number, name in enumerate(remedies)
     }
     for axes, (name, own) in zip(panels, table.groupby("attribute"), strict=True):
@@ -96,7 +96,7 @@ def embedding(points: pd.DataFrame) -> Figure:
     figure = Figure((_WIDTH, 5.5), layout="constrained")
     axes, known = figure.subplots(), points.activity == TRAINING_SET
     for number, (name, own) in enumerate(points[~known].groupby("activity")):
-        axes.scatter(own.x, own.y, 14, COLOURS[number % len(_COLOURS)], label=_short(name))
+        axes.scatter(own.x, own.y, 14, COLOURS[number % len(COLOURS)], label=_short(name))
     axes.scatter(points.x[known], points.y[known], 22, "black", marker="x", linewidths=0.8, label=TRAINING_SET)
     axes.set(xticks=[], yticks=[])
     figure.legend(loc="outside right upper", frameon=False)
