@@ -50,8 +50,9 @@ def start(data, store):
 
 def speech(data, store):
     whole = seconds(ours(store, "ingest", data / "emodb"), ours(store, "infer"))
+    alone = seconds([HERE / "speech.py", data / "emodb"])
     theirs = seconds(peer("emobase", data / "emodb"))
-    print(f"EmoDB to stored contexts: {whole:.1f} s; emobase alone: {theirs:.1f} s; {theirs / whole:.1f} times")
+    print(f"emobase: {theirs:.1f} s; files to emotions: {alone:.1f} s; to stored contexts: {whole:.1f} s")
 
 
 def evaluation(data, store):

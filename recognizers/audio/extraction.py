@@ -20,7 +20,7 @@ from situgraph.kg.windows import (
     SPEECH_TEXTURE,
 )
 from situgraph.mappers.records import Clip, Sound
-from situgraph.recognizers.audio import ambient, descriptors
+from situgraph.recognizers.audio import descriptors
 from situgraph.recognizers.audio.segments import RATE, Segment, cuts, mono, segments
 
 Extractor = Callable[[Segment], NDArray[np.float32]]
@@ -33,6 +33,8 @@ def describe(sound: Sound, with_encoder: bool, with_ambient: bool) -> list[Clip]
 
 
 def _ambient(sound: Sound, speech: list[Clip]) -> Iterator[Clip]:
+    from situgraph.recognizers.audio import ambient
+
     for first, last in cuts(len(sound.samples), AMBIENT.length * RATE // SECOND):
         if last - first >= ambient.SHORTEST and (samples := sound.samples[first:last]).std():
             start, end = (min(sound.start + edge * SECOND // RATE, sound.end) for edge in (first, last))

@@ -40,6 +40,7 @@ class AudioEmotion(LearnedRecognizer):
     name = "audio-emotion"
     category = EMOTION
     modality = SPEECH
+    pooled = True
     recipes = (
         Recipe("default", partial(_stored, SPEECH_TEXTURE, ""), ShrunkDiscriminant),
         Recipe("encoder", partial(_stored, SPEECH_ENCODING, " with --speech-encoder"), ShrunkDiscriminant),

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft, ndimage, signal
+from scipy import fft, ndimage
 
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
@@ -73,7 +73,11 @@ def mono(samples: NDArray[np.number], rate: int) -> Floats:
     sound = np.asarray(samples, dtype=np.float32)
     if sound.ndim == 2:
         sound = sound.mean(axis=1)
-    return sound if rate == RATE else signal.resample_poly(sound, RATE, rate, padtype="mean")
+    if rate == RATE:
+        return sound
+    from scipy import signal  # It takes a second to import.
+
+    return signal.resample_poly(sound, RATE, rate, padtype="mean")
 
 
 def cuts(total: int, length: int) -> Iterator[tuple[int, int]]:
