@@ -6,6 +6,7 @@ The ontology has 50 labels in each category and 20 more classes, some of which u
 simulated.
 """
 
+import os
 import random
 import sys
 import time
@@ -26,9 +27,9 @@ def defined(name, **parts):
 
 
 def timed(what, work):
-    began = time.perf_counter()
+    began, used = time.perf_counter(), sum(os.times()[:4])
     result = work()
-    print(f"{what}: {time.perf_counter() - began:.1f} s", flush=True)
+    print(f"{what}: {time.perf_counter() - began:.1f} s, {sum(os.times()[:4]) - used:.1f} s of CPU", flush=True)
     return result
 
 

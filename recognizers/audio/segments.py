@@ -33,8 +33,8 @@ def mel_filters(bands: int, top_hz: float) -> Floats:
 
 
 _MEL = mel_filters(BANDS, _TOP_HZ)
-_WINDOW = signal.get_window("hann", FRAME).astype(np.float32)
-_SHORT_WINDOW = signal.get_window("hann", _SHORT_FRAME).astype(np.float32)
+_WINDOW = np.hanning(FRAME + 1)[:-1].astype(np.float32)
+_SHORT_WINDOW = np.hanning(_SHORT_FRAME + 1)[:-1].astype(np.float32)
 _PITCH_BINS = np.arange(4, 96)  # 60 to 1500 Hz of a 1024-point spectrum
 _LAGS = np.arange(27, 268)  # 60 to 590 Hz
 _WINDOW_DECAY = fft.irfft(np.abs(fft.rfft(_WINDOW, 1024)) ** 2)[: _LAGS[-1] + 2]
