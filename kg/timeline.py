@@ -79,8 +79,8 @@ def label_at(episodes: list[Episode], instants: Instants) -> NDArray[np.object_]
 
 
 class Timeline:
-    def __init__(self, classifier: Classifier, participant: str, zone: str, witness: Witness | None = None) -> None:
-        self.witness = witness
+    def __init__(self, classifier: Classifier, participant: str, zone: str, *witnesses: Witness) -> None:
+        self.witnesses = witnesses
         self.classifier = classifier
         self.graph = classifier.ontology.graph
         self.participant = participant
@@ -119,9 +119,9 @@ class Timeline:
             change.replace(old, self._describe(change, category, low[category], [""] * len(low[category])))
         high, links = self._high_level(change, low, (first, last))
         change.replace(old, self._describe(change, HIGH_LEVEL, high, links))
-        if self.witness:
+        for witness in self.witnesses:
             revised = {category: Revised(stored[category], low.get(category, high)) for category in CATEGORIES}
-            self.witness(change, self.participant, self.zone, revised)
+            witness(change, self.participant, self.zone, revised)
         change.commit(piecewise=not old)
         return len(high)
 
@@ -154,9 +154,9 @@ class Timeline:
             nodes = [term(self._node(HIGH_LEVEL, start)) for start in starts[1:]]
             for quads, facts in ((removed, old - new), (added, new - old)):
                 quads.update(ox.Quad(one, term(edge), term(target)) for edge, target in facts for one in nodes)
-        if self.witness:
+        for witness in self.witnesses:
             now = [one._replace(label=labels.get(one.start, one.label)) for one in contexts]
-            self.witness(change, self.participant, self.zone, {HIGH_LEVEL: Revised(contexts, now)})
+            witness(change, self.participant, self.zone, {HIGH_LEVEL: Revised(contexts, now)})
         if write := change.prepare():
             Write(write.removed | removed, write.added | added, []).apply(self.graph)
 

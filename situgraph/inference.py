@@ -75,7 +75,7 @@ class Inference:
                 self.counts["decisions"] += revision.decisions
             writing.result()
 
-    def classify(self, task: Task, witness: Witness | None) -> None:
+    def classify(self, task: Task, *witnesses: Witness) -> None:
         graph, participant, spans = self.graph, task.checkpoints.participant, task.changed
         redefined = task.checkpoints.outdated("classes", self.ontology.version)
         if redefined and not graph.is_linked("sg:isContextOf", person(participant)):
@@ -85,7 +85,7 @@ class Inference:
             # The last decisions of a day may hold into the next.
             days = arrivals.occupied(graph, participant).values()
             spans = spans + [(start, end + HOUR) for own in days for start, end in own]
-        timeline = Timeline(self.classifier, participant, task.zone, witness)
+        timeline = Timeline(self.classifier, participant, task.zone, *witnesses)
         for span in times.pieces((self.labeller.affected(participant, one) for one in spans), PIECE):
             episodes = self.labeller.episodes(participant, span)
             self.counts["high-level contexts"] += timeline.rewrite(span, episodes)
@@ -94,11 +94,11 @@ class Inference:
             self.counts["high-level contexts"] += history.bring_up_to_date(timeline)
 
 
-def reclassify(graph: Graph) -> None:
+def reclassify(graph: Graph, witness: Witness) -> None:
     """Bring stored contexts under the definitions in force, and leave new data to the next inference."""
     inference = Inference(graph)
     people = [row for row in graph.rows("internal/participants") if graph.is_linked("sg:isContextOf", person(row[0]))]
-    _classify(inference, {name: Task(Checkpoints(graph, name), zone, {}) for name, zone, _ in people}, {})
+    _classify(inference, {name: Task(Checkpoints(graph, name), zone, {}) for name, zone, _ in people}, {}, witness)
 
 
 def infer(graph: Graph) -> Counter[str]:
@@ -118,9 +118,11 @@ def infer(graph: Graph) -> Counter[str]:
     return +inference.counts
 
 
-def _classify(inference: Inference, tasks: Mapping[str, Task], waiting: Mapping[str, list[arrivals.Arrival]]) -> None:
-    witness = notifications.correct if notifications.is_kept(inference.graph) else None
+def _classify(
+    inference: Inference, tasks: Mapping[str, Task], waiting: Mapping[str, list[arrivals.Arrival]], *witnesses: Witness
+) -> None:
+    witnesses += (notifications.correct,) * notifications.is_kept(inference.graph)
     for participant, task in progress(tasks.items(), "Classifying", "person"):
-        inference.classify(task, witness)
+        inference.classify(task, *witnesses)
         task.checkpoints.settle(one.node for one in waiting.get(participant, []))
     history.drop_old_answers(inference.ontology)

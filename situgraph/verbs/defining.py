@@ -108,13 +108,13 @@ class Defining(OpenStudy):
     def _redefine(self, definitions: "Definitions", dry_run: bool) -> "Redefinition":
         from situgraph import redefinition
 
-        outcome, answers = redefinition.preview(self.graph, definitions)
-        if not dry_run:
-            self._adopt(definitions, answers, Ontology(self.graph).version)
-        return outcome
+        proposal = redefinition.Proposal(self.graph, definitions)
+        names, version = proposal.names(), proposal.before.version
+        changes = proposal.preview() if dry_run else self._adopt(definitions, proposal.answers, version)
+        return redefinition.Redefinition(definitions.version, *names, changes)
 
     @exclusive
-    def _adopt(self, definitions: "Definitions", answers: "Answers", expected: str) -> None:
+    def _adopt(self, definitions: "Definitions", answers: "Answers", expected: str) -> pd.DataFrame:
         from situgraph import redefinition
 
-        redefinition.adopt(self.graph, definitions, answers, expected)
+        return redefinition.adopt(self.graph, definitions, answers, expected)
