@@ -253,6 +253,9 @@ def _open(folder: Path, create: bool) -> ox.Store:
         store = ox.Store(_data(folder, generation).resolve())
         if _generation(folder) != generation:
             raise OSError("LOCK")  # Another process has just rebuilt it.
+        # What a bulk load has left when it was killed or found the disk full. It never became part of the store.
+        for path in _data(folder, generation).glob("bulk-*.sst"):
+            path.unlink()
         return store
     except (ValueError, KeyError, TypeError):
         raise StoreError(f"{marker} is damaged. Restore it from a copy of the store.") from None
