@@ -141,6 +141,7 @@ def restored(files, store):
 
 def check(command, store, files, finished):
     before, after, inferred = outcome(command, files)
+    time.sleep(store.startswith("http"))  # A server goes on with the request of a client that is gone.
     with Study(store, create=False) as study:
         found = state(study)
         assert study.validate().empty

@@ -14,6 +14,7 @@ from support import START, at, count, intervals, snapshot, spare_the_reasoner
 from situgraph import SitugraphError, Study, queries, results, simulation
 from situgraph.kg.ontology import STORE
 from situgraph.kg.remote import endpoint
+from situgraph.kg.store import term
 
 AWKWARD = 'Zoë "O\'Neil" <名> =\\u0041 }'
 LESSON = [("Sitting", 12), ("Walking", 12)]
@@ -117,6 +118,28 @@ def test_a_refused_file_and_a_second_import_change_nothing(store, study, tmp_pat
         with pytest.raises(SitugraphError, match="row 202: the end is not after the start"):
             other.ingest(intervals(*good, ("activity", "Walking", 20, 10)), format="contexts")
         assert snapshot(other) == snapshot(study)
+
+
+def test_a_change_is_whole_even_past_a_servers_limit_on_rows(store):
+    def values(offset):
+        literals = [
+            ox.Literal(at(second).tz_convert(offset).isoformat(), datatype=term("xsd:dateTime"))
+            for second in range(1300)
+        ]
+        literals += [ox.Literal(float(one)) for one in ("nan", "1e-30", "0.1")] + [ox.Literal(offset * 5000)]
+        return {ox.Quad(term(f"<urn:test:{n}>"), term("rdf:value"), one) for n, one in enumerate(literals)}
+
+    def stored():
+        return {str(quad) for quad in graph.store.quads_for_pattern(None, term("rdf:value"), None)}
+
+    with Study(store) as study:
+        graph, old, new = study.graph, values("Asia/Kolkata"), values("Asia/Tokyo")
+        graph.write(set(), old)
+        graph.write(old - new, new - old)
+        (expected := ox.Store()).extend(new)
+        assert stored() == set(map(str, expected))
+        graph.write(new, set())
+        assert stored() == set()
 
 
 def test_forget_leaves_the_same_graph(store, backup, tmp_path, caplog):
@@ -227,23 +250,37 @@ def test_a_false_reply_is_an_error_and_never_an_answer(proxy, case):
 ROWS = intervals(*[("activity", "Sitting", second, second + 1) for second in range(150)], participant="new")
 
 
-@pytest.mark.parametrize("lost", [0, 1, -1])
-def test_an_update_that_fails_inside_a_200_is_noticed_and_leaves_nothing(proxy, oxigraph, lost):
+@pytest.mark.parametrize("lost", [0, 1])
+def test_a_chunk_that_fails_inside_a_200_is_noticed_and_leaves_nothing(proxy, oxigraph, lost):
     study, graphs = Study(proxy.url), set(servers.graphs(oxigraph))
     before = snapshot(study)
 
     def losing(request, forward):
         updates = [one for one in proxy.requests if one.is_update]
-        if b"WHERE { {" in request.body and request.is_update if lost < 0 else updates[lost:] == [request]:
-            return 200, b"Error: the disk is full", {}
-        return forward()
+        return (200, b"Error: the disk is full", {}) if updates[lost:] == [request] else forward()
 
     proxy.answer = losing
-    with pytest.raises(SitugraphError, match=r"has not (kept|carried out)"):
+    with pytest.raises(SitugraphError, match="has not kept"):
         study.ingest(ROWS, format="annotations")
 
     assert snapshot(study) == before and set(servers.graphs(oxigraph)) == graphs
-    assert sum(one.is_update for one in proxy.requests) > 3
+
+
+def test_a_change_that_the_server_does_by_half_is_finished_by_the_next_command(proxy, oxigraph):
+    study, graphs = Study(proxy.url), set(servers.graphs(oxigraph))
+    steps = iter([True])
+
+    def halving(request, forward):
+        moves = request.is_update and b"WHERE" in request.body
+        return forward() if not moves or (b"LIMIT" in request.body and next(steps, False)) else (200, b"Error", {})
+
+    proxy.answer = halving
+    with pytest.raises(SitugraphError, match="has not carried out"):
+        study.ingest(ROWS, format="annotations")
+
+    study = Study(oxigraph)
+    assert len(study.query("annotations", participant="new")) == len(ROWS) and study.validate().empty
+    assert set(servers.graphs(oxigraph)) == graphs
 
 
 def test_lost_replies_are_retried_a_few_times_without_harm(proxy):

@@ -7,6 +7,7 @@ import pyoxigraph as ox
 
 from situgraph.kg.errors import StoreError
 from situgraph.kg.ontology import STORE
+from situgraph.kg.remote import staging
 from situgraph.kg.remote.server import DATA_GRAPH
 from situgraph.kg.remote.store import RemoteStore
 from situgraph.kg.store import Graph, check_format, plain, term
@@ -36,7 +37,7 @@ class RemoteGraph(Graph):
 
     def erase(self, nodes: Iterable[str], removed: Collection[ox.Quad], added: Collection[ox.Quad]) -> None:
         """Delete nodes and the links to them, and change other quads, all at once."""
-        self.remote.server.sweep()
+        staging.sweep(self.remote.server)
         self.remote.change(removed, added, map(term, nodes))
 
     def texts_with(self, word: str) -> list[ox.Quad]:

@@ -13,6 +13,7 @@ from uuid import uuid4
 
 import pyoxigraph as ox
 
+from situgraph.kg.remote import staging
 from situgraph.kg.remote.endpoint import RefusalError
 from situgraph.kg.remote.server import DATA_GRAPH, Server, chunks, spelled
 from situgraph.kg.sparql import INERT
@@ -36,6 +37,7 @@ _COUNT = re.compile(r"\(\s*COUNT\s*\(\s*(DISTINCT\s)?\s*(\*|[?$]\w+)\s*\)\s*AS\b
 class RemoteStore:
     def __init__(self, url: str) -> None:
         self.server = Server(url)
+        staging.recover(self.server)
         self._ontology = ox.Store()
         self._stamps: dict[Any, Any] = {}
         self._checked = -float("inf")
@@ -133,7 +135,7 @@ class RemoteStore:
             )
 
         try:
-            self.server.change(chain(removed, unlisted()), listed(), erased)
+            staging.change(self.server, chain(removed, unlisted()), listed(), erased)
         finally:
             if shrunk or filled:
                 self._checked = -float("inf")
