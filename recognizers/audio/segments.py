@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft, ndimage, signal
+from scipy import fft, ndimage
 
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
@@ -33,8 +33,8 @@ def mel_filters(bands: int, top_hz: float) -> Floats:
 
 
 _MEL = mel_filters(BANDS, _TOP_HZ)
-_WINDOW = signal.get_window("hann", FRAME).astype(np.float32)
-_SHORT_WINDOW = signal.get_window("hann", _SHORT_FRAME).astype(np.float32)
+_WINDOW = np.hanning(FRAME + 1)[:-1].astype(np.float32)
+_SHORT_WINDOW = np.hanning(_SHORT_FRAME + 1)[:-1].astype(np.float32)
 _PITCH_BINS = np.arange(4, 96)  # 60 to 1500 Hz of a 1024-point spectrum
 _LAGS = np.arange(27, 268)  # 60 to 590 Hz
 _WINDOW_DECAY = fft.irfft(np.abs(fft.rfft(_WINDOW, 1024)) ** 2)[: _LAGS[-1] + 2]
@@ -73,7 +73,11 @@ def mono(samples: NDArray[np.number], rate: int) -> Floats:
     sound = np.asarray(samples, dtype=np.float32)
     if sound.ndim == 2:
         sound = sound.mean(axis=1)
-    return sound if rate == RATE else signal.resample_poly(sound, RATE, rate, padtype="mean")
+    if rate == RATE:
+        return sound
+    from scipy import signal  # It takes a second to import.
+
+    return signal.resample_poly(sound, RATE, rate, padtype="mean")
 
 
 def cuts(total: int, length: int) -> Iterator[tuple[int, int]]:
