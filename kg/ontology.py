@@ -103,6 +103,10 @@ class Ontology:
                 found[label].append(above)
         return found
 
+    def labels_in_use(self) -> list[str]:
+        """Those that a recognizer has decided on. One lookup each, or a server would have to send all decisions."""
+        return [label for label in self.any_category if self.graph.is_linked("sosa:hasResult", label)]
+
     def read_as(self, label: str) -> str | None:
         """The label that a context gets from a decision with this one, if any."""
         return label if label in self.categories else self._retired.get(label)

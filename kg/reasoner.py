@@ -62,7 +62,7 @@ class Classifier:
 
         With `unseen`, all labels count, if they are few enough.
         """
-        used = {None, *(label for (label,) in self.ontology.graph.rows("internal/labels-in-use"))}
+        used = {None, *self.ontology.labels_in_use()}
         choices = self.ontology.definitions.choices()
         if not unseen or prod(map(len, choices)) > _BATCH:
             choices[: len(LOW_LEVEL)] = [[one for one in own if one in used] for own in choices[: len(LOW_LEVEL)]]

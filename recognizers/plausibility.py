@@ -37,7 +37,7 @@ class Plausibility:
     def _ask(self, places: set[str]) -> None:
         choices = self.ontology.definitions.choices()
         # One run of the reasoner serves all the places that anyone has been to.
-        places |= {label for (label,) in self.ontology.graph.rows("internal/labels-in-use") if label in choices[1]}
+        places |= {label for label in self.ontology.labels_in_use() if label in choices[1]}
         cases = list(product(filter(None, choices[0]), product(*choices[len(LOW_LEVEL) :])))
         answers = self.classify((one, place, None, *time) for one, time in cases for place in (None, *places))
         for place in places:
