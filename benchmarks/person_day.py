@@ -42,11 +42,15 @@ def compose(hapt: Path, folder: Path, hours: float) -> np.ndarray:
             table.insert(0, "time", int(START.timestamp()) * 1000 + 20 * (first + np.arange(len(table))))
             options = pyarrow.csv.WriteOptions(include_header=not first)
             pyarrow.csv.write_csv(pa.Table.from_pandas(table), file, options)
+    whereabouts(folder, hours)
+    return samples
+
+
+def whereabouts(folder: Path, hours: float) -> None:
     stays = [(PLACES[name], hours * 900) for name in ("Home", "Office", "Gym", "Home")]
     save_frame(simulation.track(START, stays, interval_s=60), folder / "track.csv")
     lines = "".join(f"{name},{lat},{lon},80\n" for name, (lat, lon) in PLACES.items())
     (folder / "places.csv").write_text("label,latitude,longitude,radius_m\n" + lines)
-    return samples
 
 
 def measured(command: list[object]) -> tuple[float, float]:
