@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from threading import Condition, RLock, Thread
-from time import monotonic
+from time import monotonic, sleep
 
 from situgraph.ingestion import DEFAULT_DATASET
 from situgraph.kg.change import Change
@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 MOST_QUEUED_BYTES = 64_000_000
 _LEAST_BYTES = 4_000  # What a message is taken to cost, however short.
 _TIDY_EVERY_S = 10
+_BEHIND_S = 0.25
+_LONGEST_PAUSE_S = 1.0
 
 
 @dataclass
@@ -75,6 +77,7 @@ class Intake:
                 if self._open and not self._queue:
                     self._changed.wait(_TIDY_EVERY_S)
                 requests, self._queue = self._queue, []
+            began = monotonic()
             with self.writing:
                 self._store(requests)
                 if monotonic() > tidied + _TIDY_EVERY_S:
@@ -85,6 +88,9 @@ class Intake:
                         log.error("%s", error)
             with self._changed:
                 self.queued_bytes -= sum(one.size for one in requests)
+            if self._open and self.agenda.oldest() < began - _BEHIND_S:
+                # Inference shares the interpreter, and small transactions back to back would starve it.
+                sleep(min(_LONGEST_PAUSE_S, 3 * (monotonic() - began)))
 
     def _store(self, requests: list[_Request]) -> None:
         try:
