@@ -47,14 +47,23 @@ def declare_recognizer(change: Change, name: str, category: Category, **more: st
     return iri
 
 
-def read(graph: Graph, participant: str, span: Span) -> Decisions:
-    """The decisions that overlap a span."""
-    rows = graph.rows("internal/decisions", **times.cells(participant, span, "sg:decisionHour"))
-    iris, recognizers, labels, confidences, starts, ends, others = np.array(rows, dtype=object).reshape(-1, 7).T
-    found = Decisions(
-        iris, recognizers, labels, confidences.astype(float), times.parse(starts), times.parse(ends), others
+def read(graph: Graph, participant: str, span: Span, only: str | None = None) -> Decisions:
+    """The decisions that overlap a span: all, or `only` those of the recognizer with this name."""
+    wanted, stem = only and recognizer_node(only), node("recognizer")[:-1]
+    rows = [
+        (iri, recognizer, start, end)
+        for iri, steps in graph.named_within(node("decision", participant), participant, span, "sg:decisionHour")
+        if wanted in (None, recognizer := f"{stem}/{steps[0]}>")
+        and (start := int(steps[1])) < span[1]
+        and (end := start + int(steps[2])) > span[0]
+    ]
+    iris, recognizers, starts, ends = np.array(rows, dtype=object).reshape(-1, 4).T
+    labels, confidences, others = (
+        np.array(graph.values(iris.tolist(), one), dtype=object)
+        for one in ("sosa:hasResult", "sg:confidence", "sg:alternatives")
     )
-    return found.where((found.start < span[1]) & (found.end > span[0]))
+    starts, ends = starts.astype(np.int64), ends.astype(np.int64)
+    return Decisions(iris, recognizers, labels, confidences.astype(float), starts, ends, others).where(labels.astype(bool))
 
 
 def alternatives(labels: Sequence[str], probabilities: NDArray[Any], chosen: NDArray[np.intp]) -> list[str]:

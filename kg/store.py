@@ -24,6 +24,8 @@ SNAPSHOTS = "snapshots"
 MARKER = "situgraph.json"
 _DRAFT = f"{MARKER}.new"
 
+_DATA = ox.DefaultGraph()
+
 Binding = str | Iterable[str] | None
 
 
@@ -110,6 +112,15 @@ class Graph:
     def rows(self, name: str, /, **bindings: Binding) -> list[list[Any]]:
         return plain_rows(self.run(queries.bind(queries.source(name), bindings)))
 
+    def named_within(self, stem: str, participant: str, span: times.Span, index: str) -> list[tuple[str, list[str]]]:
+        """At least the nodes under a stem that overlap a span, each with the further steps of its name.
+
+        Their names hold their times, and each property that need not be looked up saves as much as finding them costs.
+        """
+        stem = stem[:-1] + "/"
+        found = self.rows("internal/indexed", **times.cells(participant, span, index))
+        return [(iri, iri[len(stem) : -1].split("/")) for (iri,) in found if iri.startswith(stem)]
+
     def select(self, name: str, /, **bindings: Binding) -> pd.DataFrame:
         """The result as a frame, in which `start` and `end` are microseconds."""
         solutions = self.run(queries.bind(queries.source(name), bindings))
@@ -133,7 +144,7 @@ class Graph:
     def values(self, subjects: Sequence[str], predicate: str) -> list[Any]:
         """Each node's value of a single-valued property, or `None`."""
         find, edge = self.store.quads_for_pattern, _iri(predicate)
-        found = (next(find(term(subject), edge, None, ox.DefaultGraph()), None) for subject in subjects)
+        found = (next(find(term(subject), edge, None, _DATA), None) for subject in subjects)
         return [None if quad is None else plain(quad.object) for quad in found]
 
     def value(self, subject: str, predicate: str) -> Any:

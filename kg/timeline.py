@@ -39,10 +39,13 @@ Witness = Callable[[Change, str, str, Mapping[Category, Revised]], None]
 
 def touching(graph: Graph, participant: str, span: Span) -> list[Episode]:
     """The contexts that overlap a span or meet it at either end. The cost does not grow with the store."""
-    rows = graph.rows("internal/contexts", **times.cells(participant, (span[0] - 1, span[1] + 1), "sg:contextHour"))
-    starts, ends = (times.parse([row[column] for row in rows]).tolist() for column in (2, 3))
-    episodes = (Episode(start, end, row[1]) for start, end, row in zip(starts, ends, rows, strict=True))
-    return sorted(one for one in episodes if one.start <= span[1] and one.end >= span[0])
+    named = graph.named_within(node("context", participant), participant, (span[0] - 1, span[1] + 1), "sg:contextHour")
+    starts = {iri: start for iri, steps in named if (start := int(steps[-1])) <= span[1]}
+    # A reader beside the service may find a context gone by now.
+    stamps = {iri: end for iri, end in zip(starts, graph.values(list(starts), "sg:hasEndTime"), strict=True) if end}
+    ends = {iri: end for iri, end in zip(stamps, times.parse([*stamps.values()]).tolist(), strict=True) if end >= span[0]}
+    labels = zip(ends, graph.values(list(ends), "sg:label"), strict=True)
+    return sorted(Episode(starts[iri], ends[iri], label) for iri, label in labels if label)
 
 
 def joined(episodes: Iterable[Episode]) -> list[Episode]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from situgraph.kg import times
 from situgraph.kg.samples import TICKS, Channel, Samples
 from situgraph.kg.store import Graph
-from situgraph.kg.terms import sg
+from situgraph.kg.terms import node, sg
 from situgraph.kg.times import DAY, HOUR, MINUTE, SECOND, Instants, Span
 
 ACCELERATION = Channel("sg:acceleration", "<f4", 3)
@@ -45,7 +46,6 @@ ACCESS_POINTS = Channel("sg:accessPoints", "<f4", 2)
 
 # Android's slowest standard rate, 5 Hz, still passes.
 LONGEST_GAP = SECOND // 4
-_COLUMNS = {"window": object, "start": int, "end": int, "device": object, "coverage": object, "participant": "str"}
 
 
 @dataclass(frozen=True)
@@ -105,17 +105,23 @@ class Windows:
     @classmethod
     def of_several(cls, graph: Graph, modality: Modality, spans: Iterable[tuple[str, Span]]) -> "Windows":
         """The windows that start in any of these participants' spans, which do not overlap."""
-        rows = []
-        for participant, span in spans:
-            own = graph.rows("internal/windows", kind=modality.kind, **times.cells(participant, span, "sg:windowHour"))
-            starts, ends = (times.parse([row[column] for row in own]).tolist() for column in (1, 2))
-            rows += [
-                (window, start, end, device, share, participant)
-                for (window, _, _, device, share), start, end in zip(own, starts, ends, strict=True)
-                if span[0] <= start < span[1]
-            ]
-        columns = zip(_COLUMNS.items(), list(zip(*rows, strict=True)) or [()] * len(_COLUMNS), strict=True)
-        return cls(graph, pd.DataFrame({name: pd.Series(cells, dtype=kind) for (name, kind), cells in columns}))
+        rows = [
+            (iri, start, unquote(steps[0]), participant, len(steps) > 2)
+            for participant, span in spans
+            for iri, steps in graph.named_within(
+                node("window", participant, modality.name), participant, span, "sg:windowHour"
+            )
+            if span[0] <= (start := int(steps[-1])) < span[1]
+        ]
+        iris, starts, devices, people, is_clip = np.array(rows, dtype=object).reshape(-1, 5).T
+        starts, is_clip = starts.astype(np.int64), is_clip.astype(bool)
+        ends = starts + modality.length
+        ends[is_clip] = times.parse(graph.values(iris[is_clip].tolist(), "sg:hasEndTime"))
+        texts = {"window": iris, "device": devices, "coverage": graph.values(iris.tolist(), "sg:coverage")}
+        table = {name: pd.Series(cells, dtype=object) for name, cells in texts.items()}
+        return cls(
+            graph, pd.DataFrame(table).assign(start=starts, end=ends, participant=pd.Series(people, dtype="str"))
+        )
 
     def __len__(self) -> int:
         return len(self.table)

@@ -81,8 +81,8 @@ class Router:
         recognizer = pool[0].recognizer
         change, count, differences = Change(recognizer.graph), 0, []
         for (_, participant, span), made in zip(pool, _decided(pool), strict=True):
-            old = decisions.read(recognizer.graph, participant, span)
-            old = old.where((old.recognizer == decisions.recognizer_node(recognizer.name)) & (old.start >= span[0]))
+            old = decisions.read(recognizer.graph, participant, span, recognizer.name)
+            old = old.where(old.start >= span[0])
             if model := recognizer.model_node(participant):
                 change.mention(model)
             new = decisions.describe(change, participant, recognizer.name, made) if made["start"] else {}
