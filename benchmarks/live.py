@@ -23,6 +23,7 @@ from tempfile import TemporaryDirectory
 import lookup
 import numpy as np
 from websockets.asyncio.client import connect
+from websockets.sync.client import connect as open_socket
 
 from situgraph import Client, Study
 from situgraph.kg.ontology import Ontology
@@ -51,19 +52,21 @@ def status(client):
 
 
 def latencies_ms(store):
-    events, taken = Queue(), []
-    with served(store) as client:
+    """By HTTP with a new connection each time, and by a WebSocket."""
+    events, taken = Queue(), np.empty((CHANGES, 2))
+    with served(store) as client, open_socket(f"ws{client.url[4:]}/stream?token={client.token}", proxy=None) as socket:
         client.subscribe(lambda one: one["type"] == "start" and events.put(time.perf_counter()), category="high-level")
-        start = time.time() // 3600 * 3600 - 7200
-        client.send({"participant": "p0", "category": "location", "label": "Home", "time": start, "hold": 7200})
+        start = time.time() // 3600 * 3600 - 9000
+        client.send({"participant": "p0", "category": "location", "label": "Home", "time": start, "hold": 9000})
         events.get()
-        for number in range(1, CHANGES + 1):
+        ways = client.send, lambda message: (socket.send(json.dumps(message)), socket.recv())
+        for number, (turn, way) in enumerate(np.ndindex(taken.shape), 1):
             label = {"category": "activity", "label": ("Sitting", "Standing")[number % 2], "time": start + 10 * number}
             time.sleep(0.02)
             began = time.perf_counter()
-            client.send({"participant": "p0", **label})
-            taken.append(events.get() - began)
-    return np.array(taken) * 1000
+            ways[way]({"participant": "p0", **label})
+            taken[turn, way] = events.get() - began
+    return taken * 1000
 
 
 def latency(contexts):
@@ -77,8 +80,9 @@ def latency(contexts):
     for size in (10_000, contexts):
         with TemporaryDirectory() as scratch:
             lookup.build(store := Path(scratch, "store"), size)
-            median, late = np.quantile(latencies_ms(store), [0.5, 0.95])
-        print(f"{size:,} contexts: median {median:.1f} ms, 95% {late:.1f} ms; {np.median(runs) / median:.0f} times")
+            medians, lates = np.quantile(latencies_ms(store), [0.5, 0.95], axis=0)
+        for way, median, late in zip(("HTTP", "WebSocket"), medians, lates, strict=True):
+            print(f"{size:,} contexts, {way}: median {median:.1f} ms, 95% {late:.1f} ms")
 
 
 async def stream(client, number, people, seconds, start, clips, delays):

@@ -49,7 +49,7 @@ def plain_script(folder):
         signal.columns = COLUMNS
         for row in table[(table.experiment == int(acc.name[7:9])) & (table.activity <= 6)].itertuples():
             for first in range(-(-(row.first - 1) // 150) * 150, row.last - 149, 150):
-                windows.append(signal[first : first + 150])
+                windows.append(signal[first : first + 150].to_numpy())
                 labels.append(row.activity)
                 people.append(row.user)
     features = tsfel.time_series_features_extractor(published_kinds(), windows, fs=50, n_jobs=None, verbose=0)

@@ -86,11 +86,14 @@ def peer(samples: np.ndarray, jobs: int | None) -> float:
     import tsfel
 
     settings = published_kinds()
-    windows = [pd.DataFrame(window, columns=COLUMNS) for window in samples.reshape(-1, 150, 6)]
+    windows, features = list(samples.reshape(-1, 150, 6)), []
     began = time.perf_counter()
-    features = tsfel.time_series_features_extractor(settings, windows, fs=50, n_jobs=jobs, verbose=0)
+    # Its fastest way: arrays, and few enough at a time, since it copies all results so far for each window.
+    for first in range(0, len(windows), 1800):
+        part = windows[first : first + 1800]
+        features.append(tsfel.time_series_features_extractor(settings, part, fs=50, n_jobs=jobs, verbose=0))
     taken = time.perf_counter() - began
-    print(f"TSFEL, {'all cores' if jobs else 'one core'}: {taken:.1f} s for {features.shape} features")
+    print(f"TSFEL, {'all cores' if jobs else 'one core'}: {taken:.1f} s for {pd.concat(features).shape} features")
     return taken
 
 

@@ -63,7 +63,9 @@ def read(graph: Graph, participant: str, span: Span, only: str | None = None) ->
         for one in ("sosa:hasResult", "sg:confidence", "sg:alternatives")
     )
     starts, ends = starts.astype(np.int64), ends.astype(np.int64)
-    return Decisions(iris, recognizers, labels, confidences.astype(float), starts, ends, others).where(labels.astype(bool))
+    return Decisions(iris, recognizers, labels, confidences.astype(float), starts, ends, others).where(
+        labels.astype(bool)
+    )
 
 
 def alternatives(labels: Sequence[str], probabilities: NDArray[Any], chosen: NDArray[np.intp]) -> list[str]:

@@ -43,7 +43,9 @@ def touching(graph: Graph, participant: str, span: Span) -> list[Episode]:
     starts = {iri: start for iri, steps in named if (start := int(steps[-1])) <= span[1]}
     # A reader beside the service may find a context gone by now.
     stamps = {iri: end for iri, end in zip(starts, graph.values(list(starts), "sg:hasEndTime"), strict=True) if end}
-    ends = {iri: end for iri, end in zip(stamps, times.parse([*stamps.values()]).tolist(), strict=True) if end >= span[0]}
+    ends = {
+        iri: end for iri, end in zip(stamps, times.parse([*stamps.values()]).tolist(), strict=True) if end >= span[0]
+    }
     labels = zip(ends, graph.values(list(ends), "sg:label"), strict=True)
     return sorted(Episode(starts[iri], ends[iri], label) for iri, label in labels if label)
 

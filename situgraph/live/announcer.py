@@ -33,6 +33,7 @@ class Announcer:
         self.graph = graph
         self.patience = patience  # How long after the end of its last context a stream is waited for.
         self.alarms: dict[str, int] = {}  # When, by a participant's clock, silence will be news.
+        self._advanced: dict[str, int] = {}
         self._cursors: dict[str, dict[str, _Cursor]] = {}
 
     def unfinished(self) -> dict[str, int]:
@@ -48,9 +49,19 @@ class Announcer:
     def reset(self, participant: str) -> None:
         """Go back to what is stored, after a write has failed."""
         self._cursors.pop(participant, None)
+        self._advanced.pop(participant, None)
         self.alarms.pop(participant, None)
 
-    def witness(self, change: Change, participant: str, zone: str, revised: Mapping[Category, Revised]) -> None:
+    def witness(
+        self,
+        change: Change,
+        participant: str,
+        zone: str,
+        revised: Mapping[Category, Revised],
+        latest: int | None = None,
+    ) -> None:
+        """With the participant's `latest` instant, it also advances, if it has all the contexts for that at hand."""
+        self._advanced.pop(participant, None)
         cursors, events, woken = self._of(participant), [], False
         for category, own in revised.items():
             if not (spans := differing(*own)):
@@ -62,21 +73,39 @@ class Announcer:
                 if not cursor.is_active:
                     cursor.told, woken = max(cursor.told, ahead[0][0]), True
                 cursor.until = max(cursor.until, ahead[-1][1])
+        if latest is not None and all(
+            (now := revised[category].now) and now[0].start <= cursor.told <= latest < now[-1].end
+            for category, cursor in self._active(participant).items()
+        ):
+            events += self._news(participant, zone, {one: own.now for one, own in revised.items()}, latest, latest)
+            self._advanced[participant] = latest
         if events or woken:
             self._log(change, participant, events)
 
     def advance(self, ontology: Ontology, participant: str, latest: int, now: int) -> None:
         """Tell what has become certain, given the participant's latest data and the time by their clock."""
-        cursors = self._of(participant)
-        active = {one: cursor for one in CATEGORIES if (cursor := cursors.get(one.name)) and cursor.is_active}
-        self.alarms.pop(participant, None)
-        if not active:
+        if self._advanced.pop(participant, None) == now:
             return
-        horizon = max(latest, now - self.patience)
-        told = [cursor.told for cursor in active.values()]
         episodes: dict[Category, list[Episode]] = {one: [] for one in CATEGORIES}
-        for episode in touching(self.graph, participant, (min(told), max(horizon, *told))):
-            episodes[ontology.any_category[episode.label]].append(episode)
+        if told := [cursor.told for cursor in self._active(participant).values()]:
+            for episode in touching(self.graph, participant, (min(told), max(latest, now - self.patience, *told))):
+                episodes[ontology.any_category[episode.label]].append(episode)
+        zone = self.graph.value(person(participant), "sg:timeZone")
+        if events := self._news(participant, zone, episodes, latest, now):
+            change = Change(self.graph)
+            self._log(change, participant, events)
+            change.commit()
+
+    def _active(self, participant: str) -> dict[Category, _Cursor]:
+        cursors = self._of(participant)
+        return {one: cursor for one in CATEGORIES if (cursor := cursors.get(one.name)) and cursor.is_active}
+
+    def _news(
+        self, participant: str, zone: str, episodes: Mapping[Category, list[Episode]], latest: int, now: int
+    ) -> list[Event]:
+        """Move the cursors on, and return the starts and ends that they pass."""
+        active, horizon = self._active(participant), max(latest, now - self.patience)
+        self.alarms.pop(participant, None)
         lasts = {one: max((own.end for own in episodes[one]), default=active[one].told) for one in active}
         expected = {one: last for one, last in lasts.items() if last + self.patience > now}
 
@@ -101,22 +130,19 @@ class Announcer:
                 edge for one, cursor in waiting for own in episodes[one] for edge in own[:2] if edge >= cursor.told
             }
             self.alarms[participant] = min(edges, default=horizon) + self.patience
-        if changes:
-            changes.sort(key=lambda one: one[:2])
-            stamps = times.iso([one[0] for one in changes], self.graph.value(person(participant), "sg:timeZone"))
-            events: list[Event] = [
-                {
-                    "type": "start" if starts else "end",
-                    "participant": participant,
-                    "category": category.name,
-                    "label": local_name(label),
-                    "time": stamp,
-                }
-                for (_, starts, category, label), stamp in zip(changes, stamps, strict=True)
-            ]
-            change = Change(self.graph)
-            self._log(change, participant, events)
-            change.commit()
+        changes.sort(key=lambda one: one[:2])
+        return [
+            {
+                "type": "start" if starts else "end",
+                "participant": participant,
+                "category": category.name,
+                "label": local_name(label),
+                "time": stamp,
+            }
+            for (_, starts, category, label), stamp in zip(
+                changes, times.iso([one[0] for one in changes], zone), strict=True
+            )
+        ]
 
     def _of(self, participant: str) -> dict[str, _Cursor]:
         if participant not in self._cursors:

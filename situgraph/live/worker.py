@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from threading import Thread
 from time import monotonic
 from typing import TypeVar
 
 from situgraph.inference import Inference, Task
-from situgraph.kg import decisions, notifications
+from situgraph.kg import decisions, notifications, times
 from situgraph.kg.arrivals import Checkpoints
 from situgraph.kg.change import Change
 from situgraph.kg.errors import SitugraphError
@@ -16,6 +17,7 @@ from situgraph.kg.owl.definitions import Combination
 from situgraph.kg.reasoner import UnansweredError, reason, require_answers
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import person
+from situgraph.kg.timeline import PIECE
 from situgraph.live.agenda import Agenda, Arrived, Batch
 from situgraph.live.announcer import Announcer
 from situgraph.recognizers.threads import single_threaded
@@ -138,8 +140,11 @@ class Worker:
             self._busy_since = None
 
     def _classify(self, name: str, task: Task, batch: Batch) -> None:
+        # Telling in the transaction that stores the contexts saves a third of the delay, if no other one follows.
+        alone = len(list(times.pieces(task.changed, PIECE))) == 1 and name not in self._parked
+        witness = partial(self.announcer.witness, latest=batch.latest[name] if alone else None)
         try:
-            self.inference.classify(task, self.announcer.witness)
+            self.inference.classify(task, witness)
             task.checkpoints.settle([])
             if name not in self._parked:
                 self.announcer.advance(self.inference.ontology, name, batch.latest[name], batch.latest[name])
