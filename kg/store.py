@@ -24,6 +24,7 @@ SNAPSHOTS = "snapshots"
 MARKER = "situgraph.json"
 _DRAFT = f"{MARKER}.new"
 
+_MANY_LOADS = 32
 _DATA = ox.DefaultGraph()
 
 Binding = str | Iterable[str] | None
@@ -41,6 +42,7 @@ class Graph:
 
     def __init__(self, folder: Path | None = None, *, create: bool = True) -> None:
         self.folder = folder
+        self._loads: list[int] = []  # The characters of each bulk load.
         self._store: ox.Store | None = _open(folder, create) if folder else ox.Store()
         # Whether opening has finished a `rebuild` that was killed after its point of no return.
         self.recovered = folder is not None and _sweep(folder)
@@ -57,6 +59,17 @@ class Graph:
         with suppress(OSError):
             if store is not None:
                 store.flush()
+                if self._is_scattered():
+                    store.optimize()
+
+    def _is_scattered(self) -> bool:
+        """Each bulk load leaves files that every later lookup must search.
+
+        Merging them rewrites the whole store, so it waits for many loads that are a good share of it.
+        """
+        if self.folder is None or len(self._loads) < _MANY_LOADS:
+            return False
+        return 8 * sum(self._loads) > sum(path.stat().st_size for path in self.folder.glob("oxigraph*/*.sst"))
 
     def refresh(self) -> None:
         """Catch up with other writers. Only a graph that is attached to a service has any."""
@@ -102,6 +115,7 @@ class Graph:
     def load(self, turtle: str) -> None:
         """Add new nodes in bulk, from a text that has been parsed strictly before."""
         self.store.bulk_load(turtle, ox.RdfFormat.TURTLE, lenient=True)
+        self._loads.append(len(turtle))
 
     def run(self, sparql: str, *, all_graphs: bool = False) -> Any:
         """Users' queries see `all_graphs` as one. The pipeline's name the ontology's, which is a third faster."""
