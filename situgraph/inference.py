@@ -17,7 +17,8 @@ from situgraph.kg.reasoner import Classifier
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import person
 from situgraph.kg.timeline import PIECE, Timeline, Witness
-from situgraph.kg.times import HOUR, Span
+from situgraph.kg.times import DAY, HOUR, Span
+from situgraph.kg.windows import MOTION
 from situgraph.progress import progress
 from situgraph.recognizers import registry
 from situgraph.recognizers.labelling import Labeller
@@ -86,7 +87,10 @@ class Inference:
             days = arrivals.occupied(graph, participant).values()
             spans = spans + [(start, end + HOUR) for own in days for start, end in own]
         timeline = Timeline(self.classifier, participant, task.zone, *witnesses)
-        for span in times.pieces((self.labeller.affected(participant, one) for one in spans), PIECE):
+        # A day of motion has a hundred times the decisions of a day of anything else.
+        is_long = sum(end - start for start, end in spans) > DAY
+        piece = DAY if is_long and MOTION.kind in arrivals.occupied(graph, participant) else PIECE
+        for span in times.pieces((self.labeller.affected(participant, one) for one in spans), piece):
             episodes = self.labeller.episodes(participant, span)
             self.counts["high-level contexts"] += timeline.rewrite(span, episodes)
             calendar.cover(graph, participant, task.zone, span)
