@@ -24,7 +24,7 @@ SNAPSHOTS = "snapshots"
 MARKER = "situgraph.json"
 _DRAFT = f"{MARKER}.new"
 
-_MANY_LOADS = 32
+_MANY_LOADS, _MANY_TRIPLES, _BYTES_A_TRIPLE = 32, 5_000_000, 90
 _DATA = ox.DefaultGraph()
 
 Binding = str | Iterable[str] | None
@@ -43,6 +43,7 @@ class Graph:
     def __init__(self, folder: Path | None = None, *, create: bool = True) -> None:
         self.folder = folder
         self._loads: list[int] = []  # The characters of each bulk load.
+        self._added = 0  # Triples, in transactions.
         self._store: ox.Store | None = _open(folder, create) if folder else ox.Store()
         # Whether opening has finished a `rebuild` that was killed after its point of no return.
         self.recovered = folder is not None and _sweep(folder)
@@ -63,13 +64,14 @@ class Graph:
                     store.optimize()
 
     def _is_scattered(self) -> bool:
-        """Each bulk load leaves files that every later lookup must search.
+        """Heavy writing leaves files that every later lookup must search.
 
-        Merging them rewrites the whole store, so it waits for many loads that are a good share of it.
+        Merging them rewrites the whole store, so it waits for writes that are a good share of it.
         """
-        if self.folder is None or len(self._loads) < _MANY_LOADS:
+        if self.folder is None or (len(self._loads) < _MANY_LOADS and self._added < _MANY_TRIPLES):
             return False
-        return 8 * sum(self._loads) > sum(path.stat().st_size for path in self.folder.glob("oxigraph*/*.sst"))
+        written = sum(self._loads) + _BYTES_A_TRIPLE * self._added
+        return 8 * written > sum(path.stat().st_size for path in self.folder.glob("oxigraph*/*.sst"))
 
     def refresh(self) -> None:
         """Catch up with other writers. Only a graph that is attached to a service has any."""
@@ -106,6 +108,7 @@ class Graph:
 
     def write(self, removed: Collection[ox.Quad], added: Collection[ox.Quad]) -> None:
         """Change the data in one transaction."""
+        self._added += len(added)
         if not removed:
             self.store.extend(added)
             return
