@@ -140,7 +140,7 @@ class Worker:
             self._busy_since = None
 
     def _classify(self, name: str, task: Task, batch: Batch) -> None:
-        # Telling in the transaction that stores the contexts saves a third of the delay, if no other one follows.
+        # Telling in the transaction that stores the contexts saves a read and a write, if no other one follows.
         alone = len(list(times.pieces(task.changed, PIECE))) == 1 and name not in self._parked
         witness = partial(self.announcer.witness, latest=batch.latest[name] if alone else None)
         try:
