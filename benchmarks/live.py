@@ -22,6 +22,7 @@ from tempfile import TemporaryDirectory
 
 import lookup
 import numpy as np
+import person_day
 from websockets.asyncio.client import connect
 from websockets.sync.client import connect as open_socket
 
@@ -134,11 +135,7 @@ if __name__ == "__main__":
     if chosen.what == "latency":
         latency(chosen.contexts)
     else:
-        recordings = [
-            np.hstack([np.loadtxt(acc) * 9.80665, np.loadtxt(acc.with_name(acc.name.replace("acc", "gyro")))])
-            for acc in sorted(chosen.hapt.rglob("acc_*_user2[12].txt"))
-        ]
-        rows = np.concatenate(recordings).round(4)
+        rows = person_day.recorded(chosen.hapt, "2[12]").round(4)
         clips = [json.dumps(rows[first : first + 50].tolist()) for first in range(0, len(rows) - 50, 50)]
         with TemporaryDirectory() as scratch, served(store := Path(scratch, "store")) as client:
             asyncio.run(crowd(client, clips, chosen.people, chosen.seconds))

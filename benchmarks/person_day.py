@@ -28,13 +28,19 @@ DAY_ROWS = 24 * 3600 * 50
 PLACES = {"Home": (52.50, 13.40), "Office": (52.52, 13.39), "Gym": (52.51, 13.42)}
 
 
+def recorded(hapt: Path, users: str) -> np.ndarray:
+    """The six axes of the users who match a pattern, end to end."""
+    return np.concatenate(
+        [
+            np.hstack([np.loadtxt(acc) * 9.80665, np.loadtxt(acc.with_name(acc.name.replace("acc", "gyro")))])
+            for acc in sorted(hapt.rglob(f"acc_*_user{users}.txt"))
+        ]
+    )
+
+
 def compose(hapt: Path, folder: Path, hours: float) -> np.ndarray:
-    recordings = [
-        np.hstack([np.loadtxt(acc) * 9.80665, np.loadtxt(acc.with_name(acc.name.replace("acc", "gyro")))])
-        for acc in sorted(hapt.rglob("acc_*_user2[1-5].txt"))
-    ]
     rows = round(hours * 3600 * 50)
-    samples = np.resize(np.concatenate(recordings), (min(rows, DAY_ROWS), 6)).round(5)
+    samples = np.resize(recorded(hapt, "2[1-5]"), (min(rows, DAY_ROWS), 6)).round(5)
     with (folder / "motion.csv").open("wb") as file:
         for first in range(0, rows, DAY_ROWS):
             # Each day differs in its last digit, or the store would keep equal windows only once.

@@ -1,20 +1,16 @@
 """The way to write: gather descriptions, validate them all, then store the difference."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 import pyoxigraph as ox
 
 from situgraph.kg.errors import InputError
 from situgraph.kg.ontology import added_shapes
+from situgraph.kg.overlap import side_by_side
 from situgraph.kg.store import Graph, writing
 from situgraph.kg.terms import PROLOGUE
 from situgraph.kg.validation import Violation, violations
-
-S = TypeVar("S")
-T = TypeVar("T")
 
 # Oxigraph's bulk loader is twice as fast as a transaction, but costs a set of files for each call.
 _BULK_FROM_NODES = 2_000
@@ -35,10 +31,14 @@ class Write:
     added: set[ox.Quad]
     bulk: list[str]
 
-    def apply(self, graph: Graph) -> None:
+    def apply(self, graph: Graph, *, in_order: bool = False) -> None:
         with writing():
             graph.write(self.removed, self.added)
-            side_by_side(graph.load, self.bulk)
+            if in_order:
+                for turtle in self.bulk:
+                    graph.load(turtle)
+            else:
+                side_by_side(graph.load, self.bulk)
 
 
 class Change:
@@ -169,11 +169,3 @@ class Change:
             + (f" (found {first.value[:80]!r})" if first.value else "")
             + (f". The same holds for {others} more." if others else ".")
         )
-
-
-def side_by_side(work: Callable[[S], T], pieces: Iterable[S]) -> list[T]:
-    """Both engines release the interpreter's lock while they work."""
-    if len(pieces := list(pieces)) < 2:
-        return list(map(work, pieces))
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(work, pieces))  # A failure cancels what has not begun.

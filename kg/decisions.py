@@ -59,8 +59,8 @@ def read(graph: Graph, participant: str, span: Span, only: str | None = None) ->
     ]
     iris, recognizers, starts, ends = np.array(rows, dtype=object).reshape(-1, 4).T
     labels, confidences, others = (
-        np.array(graph.values(iris.tolist(), one), dtype=object)
-        for one in ("sosa:hasResult", "sg:confidence", "sg:alternatives")
+        np.array(one, dtype=object)
+        for one in graph.columns(iris.tolist(), "sosa:hasResult", "sg:confidence", "sg:alternatives")
     )
     starts, ends = starts.astype(np.int64), ends.astype(np.int64)
     return Decisions(iris, recognizers, labels, confidences.astype(float), starts, ends, others).where(

@@ -10,8 +10,9 @@ from typing import IO, TYPE_CHECKING
 
 import pyoxigraph as ox
 
-from situgraph.kg import ontology
+from situgraph.kg import ontology, validation
 from situgraph.kg.errors import InputError
+from situgraph.kg.overlap import ahead
 from situgraph.kg.store import Graph, check_format, plain, term, writing
 from situgraph.kg.terms import PREFIXES, SG
 from situgraph.kg.validation import Violation, violations
@@ -74,12 +75,10 @@ def as_rdflib(triples: Iterable[ox.Triple]) -> "rdflib.Graph":
     return result
 
 
-def validate(
-    quads: Iterable[ox.Quad], shapes: Iterable[str] = ("",), concerns: Callable[[str], bool] = lambda _: True
-) -> list[Violation]:
+def validate(quads: Iterable[ox.Quad], shapes: Iterable[str] = ("",)) -> list[Violation]:
     """Check against several sets of shapes. The empty text stands for the built-in ones."""
-    triples = (ox.serialize((quad.triple for quad in quads), format=ox.RdfFormat.N_TRIPLES) or b"").decode()
-    return [found for own in shapes for found in violations(triples, concerns, own)]
+    triples = _as_triples(quads)
+    return [found for own in shapes for found in violations(triples, shapes=own)]
 
 
 def validate_stored(graph: Graph, shapes: Sequence[str]) -> list[Violation]:
@@ -93,13 +92,25 @@ def validate_stored(graph: Graph, shapes: Sequence[str]) -> list[Violation]:
     definitions = sorted(whole(graph, ()), key=lambda quad: str(quad.subject))
     data = graph.store.quads_for_pattern(None, None, None, ox.DefaultGraph())
     nodes = (list(own) for _, own in groupby(chain(definitions, data), attrgetter("subject")))
-    found = []
-    while quads := [quad for own in islice(nodes, _NODES_AT_ONCE) for quad in own]:
-        own = {str(one) for one in {quad.subject for quad in quads}}
-        linked = {str(one) for one in {quad.object for quad in quads if type(quad.object) is ox.NamedNode}}
-        quads += [*hierarchy, *graph.facts_of(linked, "rdf:type"), *graph.facts_of(linked, "sg:category")]
-        found += validate(quads, shapes, own.__contains__)
-    return sorted(set(found))
+    named = {quad.object for own in shapes for quad in ox.parse(validation.text_of(own), ox.RdfFormat.TURTLE)}
+
+    def parts() -> Iterator[tuple[str, set[str]]]:
+        while quads := [quad for own in islice(nodes, _NODES_AT_ONCE) for quad in own]:
+            own = {str(one) for one in {quad.subject for quad in quads}}
+            # A linked node is checked too, and fails for all that it lacks here, so it comes only if a shape may look.
+            targets = {quad.object for quad in quads if quad.predicate in named}
+            linked = {str(one) for one in targets if type(one) is ox.NamedNode}
+            quads += [*hierarchy, *graph.facts_of(linked, "rdf:type"), *graph.facts_of(linked, "sg:category")]
+            yield _as_triples(quads), own
+
+    def check(part: tuple[str, set[str]]) -> list[Violation]:
+        return [found for own in shapes for found in violations(part[0], part[1].__contains__, own)]
+
+    return sorted({found for own in ahead(check, parts()) for found in own})
+
+
+def _as_triples(quads: Iterable[ox.Quad]) -> str:
+    return (ox.serialize((quad.triple for quad in quads), format=ox.RdfFormat.N_TRIPLES) or b"").decode()
 
 
 def restore(graph: Graph, path: Path, format: str) -> bool:

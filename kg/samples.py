@@ -4,7 +4,6 @@ A window keeps its samples with their own times, and they are resampled when rea
 a plain union, so the same samples give the same window in whatever order or batches they arrive.
 """
 
-from binascii import a2b_base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pybase64 import b64decode
 
 from situgraph.kg.terms import binary
 
@@ -41,7 +41,7 @@ class Samples:
 
     @classmethod
     def unpack(cls, channel: Channel, literals: Sequence[str | None]) -> Self:
-        blobs = [a2b_base64(literal) if literal else b"" for literal in literals]
+        blobs = [b64decode(literal) if literal else b"" for literal in literals]
         records = np.frombuffer(b"".join(blobs), channel.record)
         counts = np.array([len(blob) // channel.record.itemsize for blob in blobs], dtype=np.int64)
         keys = np.repeat(np.arange(len(blobs)) * TICKS, counts) + records["tick"]

@@ -8,9 +8,7 @@ from uuid import uuid4
 import pyoxigraph as ox
 
 from situgraph.kg.errors import StoreError
-from situgraph.kg.functions import FUNCTIONS
 from situgraph.kg.store import SNAPSHOTS, Graph
-from situgraph.kg.terms import PREFIXES
 
 
 def scratch(folder: Path) -> Path:
@@ -41,5 +39,4 @@ class Snapshot(Graph):
         if not (self.default_graphs or self.named_graphs):
             return super().run(sparql, all_graphs=all_graphs)
         default, named = ([*map(ox.NamedNode, own)] for own in (self.default_graphs, self.named_graphs))
-        dataset: dict[str, Any] = {"default_graph": default, "named_graphs": named}
-        return self.store.query(sparql, prefixes=PREFIXES, custom_functions=FUNCTIONS, **dataset)
+        return self._query(sparql, default_graph=default, named_graphs=named)

@@ -25,6 +25,7 @@ MARKER = "situgraph.json"
 _DRAFT = f"{MARKER}.new"
 
 _MANY_LOADS, _MANY_TRIPLES, _BYTES_A_TRIPLE = 32, 5_000_000, 90
+_WORTH_A_QUERY = 10
 _DATA = ox.DefaultGraph()
 
 Binding = str | Iterable[str] | None
@@ -42,7 +43,7 @@ class Graph:
 
     def __init__(self, folder: Path | None = None, *, create: bool = True) -> None:
         self.folder = folder
-        self._loads: list[int] = []  # The characters of each bulk load.
+        self._loads: list[int] = []  # The characters of each bulk load. However small, each leaves a set of files.
         self._added = 0  # Triples, in transactions.
         self._store: ox.Store | None = _open(folder, create) if folder else ox.Store()
         # Whether opening has finished a `rebuild` that was killed after its point of no return.
@@ -122,9 +123,10 @@ class Graph:
 
     def run(self, sparql: str, *, all_graphs: bool = False) -> Any:
         """Users' queries see `all_graphs` as one. The pipeline's name the ontology's, which is a third faster."""
-        return self.store.query(
-            sparql, prefixes=PREFIXES, use_default_graph_as_union=all_graphs, custom_functions=FUNCTIONS
-        )
+        return self._query(sparql, use_default_graph_as_union=all_graphs)
+
+    def _query(self, sparql: str, **dataset: Any) -> Any:
+        return self.store.query(sparql, prefixes=PREFIXES, custom_functions=FUNCTIONS, **dataset)
 
     def rows(self, name: str, /, **bindings: Binding) -> list[list[Any]]:
         return plain_rows(self.run(queries.bind(queries.source(name), bindings)))
@@ -163,6 +165,16 @@ class Graph:
         find, edge = self.store.quads_for_pattern, _iri(predicate)
         found = (next(find(term(subject), edge, None, _DATA), None) for subject in subjects)
         return [None if quad is None else plain(quad.object) for quad in found]
+
+    def columns(self, subjects: Sequence[str], *predicates: str) -> list[list[Any]]:
+        """`values` for several properties. For many nodes, one query takes half the time of their lookups."""
+        if len(subjects) < _WORTH_A_QUERY:
+            return [self.values(subjects, one) for one in predicates]
+        names = [f"?value{number}" for number in range(len(predicates))]
+        lookups = "".join(f"OPTIONAL {{ ?node {one} {name} }}" for one, name in zip(predicates, names, strict=True))
+        sparql = f"SELECT ?node {' '.join(names)} {{ VALUES ?node {{ {' '.join(subjects)} }} {lookups} }}"
+        found = {row[0]: row for row in plain_rows(self.run(sparql))}
+        return [[found[one][number] for one in subjects] for number in range(1, len(predicates) + 1)]
 
     def value(self, subject: str, predicate: str) -> Any:
         return self.values([subject], predicate)[0]

@@ -5,11 +5,11 @@ Every value reaches a query or a write through one of these functions, so that t
 
 import hashlib
 import re
-from base64 import b64encode
 from functools import lru_cache
 from urllib.parse import quote
 
 import pyoxigraph as ox
+from pybase64 import b64encode_as_string
 
 SG = "https://w3id.org/situgraph/ontology#"
 DATA = "urn:situgraph:"
@@ -64,7 +64,7 @@ def decimal(value: float, places: int = 3) -> str:
 
 
 def binary(content: bytes) -> str:
-    return f'"{b64encode(content).decode()}"^^xsd:base64Binary'
+    return f'"{b64encode_as_string(content)}"^^xsd:base64Binary'
 
 
 def digest(*parts: object) -> str:

@@ -119,15 +119,19 @@ class Timeline:
 
         change = Change(self.graph)
         change.mention(person(self.participant))
-        old = [self._node(category, one.start) for category in CATEGORIES for one in stored[category]]
-        for category in LOW_LEVEL:
-            change.replace(old, self._describe(change, category, low[category], [""] * len(low[category])))
         high, links = self._high_level(change, low, (first, last))
-        change.replace(old, self._describe(change, HIGH_LEVEL, high, links))
+        # What starts after all that is stored may follow in bulk: nothing earlier links to it, and if it is lost in a
+        # crash, the next run makes it again.
+        frontier = max((one.end for own in stored.values() for one in own), default=start - 1)
+        for category, own in (*low.items(), (HIGH_LEVEL, high)):
+            at_once = (one.start for one in (*stored[category], *own) if one.start <= frontier)
+            described = self._describe(change, category, own, links if category is HIGH_LEVEL else [""] * len(own))
+            change.replace((self._node(category, instant) for instant in at_once), described)
         for witness in self.witnesses:
             revised = {category: Revised(stored[category], low.get(category, high)) for category in CATEGORIES}
             witness(change, self.participant, self.zone, revised)
-        change.commit(piecewise=not old)
+        if write := change.prepare(piecewise=True):
+            write.apply(self.graph, in_order=True)  # Parts go before what links to them.
         return len(high)
 
     def reclassify(self, span: Span) -> int:

@@ -35,11 +35,11 @@ def checked_zone(name: str) -> str:
     return name
 
 
-def instant(time: object, zone: str) -> int:
+def instant(time: object, zone: str | None) -> int:
     """A time as a user gives it: ISO 8601 text or a datetime, which is in `zone` unless it has an offset."""
     try:
         stamp = pd.to_datetime(time, format="ISO8601")
-        if stamp is not pd.NaT:
+        if stamp is not pd.NaT and (stamp.tzinfo or zone):
             return int((stamp if stamp.tzinfo else stamp.tz_localize(zone)).as_unit("us").asm8.view("i8"))
     except (ValueError, TypeError):
         pass

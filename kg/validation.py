@@ -57,6 +57,10 @@ def by_pyshacl(turtle: str, shapes: str = "") -> list[Violation]:
     )
 
 
+def text_of(shapes: str) -> str:
+    return shapes or ontologies.joined("shapes")
+
+
 def _around(suspects: set[str], turtle: str) -> str:
     """The suspects and the nodes that they link to, which is as far as a shape looks."""
     quads = list(ox.parse(turtle, ox.RdfFormat.TURTLE))
@@ -69,11 +73,11 @@ def _around(suspects: set[str], turtle: str) -> str:
 def _native_shapes(shapes: str) -> "shacl.Shapes":
     import shacl
 
-    return shacl.Shapes.from_turtle(shapes or ontologies.joined("shapes"))
+    return shacl.Shapes.from_turtle(text_of(shapes))
 
 
 @cache
 def _rdflib_shapes(shapes: str) -> "rdflib.Graph":
     import rdflib
 
-    return rdflib.Graph().parse(data=shapes or ontologies.joined("shapes"), format="turtle")
+    return rdflib.Graph().parse(data=text_of(shapes), format="turtle")

@@ -88,7 +88,10 @@ def coverage(samples: Samples, lengths: Instants) -> NDArray[np.float64]:
 
 @dataclass
 class Windows:
-    """Some windows, with the columns `window`, `participant`, `start`, `end`, `device` and `coverage`."""
+    """Some windows, with the columns `window`, `participant`, `start`, `end`, `device` and `coverage`.
+
+    Where a channel's literals have been read along with those, they are a column under the name of its property.
+    """
 
     graph: Graph
     table: pd.DataFrame
@@ -117,7 +120,9 @@ class Windows:
         starts, is_clip = starts.astype(np.int64), is_clip.astype(bool)
         ends = starts + modality.length
         ends[is_clip] = times.parse(graph.values(iris[is_clip].tolist(), "sg:hasEndTime"))
-        texts = {"window": iris, "device": devices, "coverage": graph.values(iris.tolist(), "sg:coverage")}
+        channels = [one.property for one in modality.channels]
+        shares, *packed = graph.columns(iris.tolist(), "sg:coverage", *channels)
+        texts = {"window": iris, "device": devices, "coverage": shares, **dict(zip(channels, packed, strict=True))}
         table = {name: pd.Series(cells, dtype=object) for name, cells in texts.items()}
         return cls(
             graph, pd.DataFrame(table).assign(start=starts, end=ends, participant=pd.Series(people, dtype="str"))
@@ -136,7 +141,10 @@ class Windows:
 
     def samples(self, channel: Channel) -> Samples:
         if channel not in self._samples:
-            literals = self.graph.values(self.table.window.tolist(), channel.property)
+            if channel.property in self.table:
+                literals = self.table[channel.property].tolist()
+            else:
+                literals = self.graph.values(self.table.window.tolist(), channel.property)
             self._samples[channel] = Samples.unpack(channel, literals)
         return self._samples[channel]
 

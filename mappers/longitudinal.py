@@ -3,13 +3,13 @@
 import json
 import logging
 import zlib
-from binascii import a2b_base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from pybase64 import b64decode
 
 from situgraph.kg import times
 from situgraph.kg.change import Change
@@ -117,7 +117,7 @@ def dates(table: Table, name: str, options: Options) -> NDArray[np.int64]:
 
 
 def unpacked(literal: str) -> NDArray[np.float32]:
-    return np.frombuffer(zlib.decompress(a2b_base64(literal)), "<f4")
+    return np.frombuffer(zlib.decompress(b64decode(literal)), "<f4")
 
 
 def layout_columns(graph: Graph, layout: str) -> tuple[str, ...]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from numpy.typing import NDArray
 
+from situgraph.kg import times
 from situgraph.kg.change import Change
 from situgraph.kg.errors import InputError
 from situgraph.kg.ontology import Category, Ontology
@@ -156,17 +156,12 @@ class Options:
         if self.start is None:
             return 0
         try:
-            stamp = pd.to_datetime(self.start, format="ISO8601")
-            if stamp.tzinfo is None and (zone := self.zone(participant)):
-                stamp = stamp.tz_localize(zone)
-        except ValueError:
-            stamp = pd.NaT
-        if stamp is pd.NaT or stamp.tzinfo is None:
+            return times.instant(self.start, self.zone(participant))
+        except InputError:
             raise InputError(
                 f"--start {self.start!r} is not one certain instant. "
                 "Write it like 2024-05-06T09:00:00+02:00, or leave the offset out and give --timezone."
-            )
-        return int(stamp.as_unit("us").asm8.view("i8"))
+            ) from None
 
 
 @dataclass(frozen=True)

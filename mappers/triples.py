@@ -9,8 +9,9 @@ from urllib.parse import quote
 
 from situgraph.kg import arrivals, decisions, times
 from situgraph.kg.arrivals import Announce
-from situgraph.kg.change import Change, Write, side_by_side
+from situgraph.kg.change import Change, Write
 from situgraph.kg.errors import InputError
+from situgraph.kg.overlap import side_by_side
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import PREFIXES, decimal, digest, local_name, node, person, sg, text
 from situgraph.mappers.clips import add_clips

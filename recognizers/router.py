@@ -12,21 +12,13 @@ import pandas as pd
 
 from situgraph.kg import arrivals, decisions, times
 from situgraph.kg.change import Change
+from situgraph.kg.overlap import ahead
 from situgraph.kg.terms import decimal
 from situgraph.kg.times import Span
 from situgraph.kg.windows import Windows
 from situgraph.recognizers.base import COLUMNS, Recognizer
 
 log = logging.getLogger(__name__)
-
-
-def decide(recognizer: Recognizer, participant: str, span: Span) -> pd.DataFrame:
-    """A recognizer's decisions in a span, from the full windows that it needs."""
-    if recognizer.model_node(participant):
-        windows = Windows.within(recognizer.graph, participant, recognizer.modality, recognizer.needed(span)).full()
-        if len(windows):
-            return recognizer.decide(participant, windows, span)
-    return pd.DataFrame(columns=COLUMNS)
 
 
 class Step(NamedTuple):
@@ -36,9 +28,28 @@ class Step(NamedTuple):
 
 
 class Revision(NamedTuple):
-    change: Change
-    decisions: int  # How many now lie in the spans.
-    differences: list[tuple[str, Span]]  # Whose decisions are not as they were, and where.
+    """The decisions that a step's span has, and those that it should have."""
+
+    step: Step
+    before: decisions.Decisions
+    now: dict[str, list[Any]]  # Columns.
+
+    def describe(self, change: Change) -> None:
+        recognizer, participant, _ = self.step
+        if model := recognizer.model_node(participant):
+            change.mention(model)
+        new = decisions.describe(change, participant, recognizer.name, self.now) if self.now["start"] else {}
+        change.replace(self.before.decision, new)
+
+    def differences(self) -> list[Span]:
+        unlike = _votes({name: column.tolist() for name, column in self.before._asdict().items()}) ^ _votes(self.now)
+        return times.coalesce((start, end) for start, end, *_ in unlike)
+
+
+def decide(recognizer: Recognizer, participant: str, span: Span) -> pd.DataFrame:
+    """A recognizer's decisions in a span."""
+    pool = [Step(recognizer, participant, span)]
+    return _decide(pool, _needed(pool))
 
 
 class Router:
@@ -63,7 +74,7 @@ class Router:
             for span in times.pieces(map(recognizer.affected, spans), modality.piece):
                 yield Step(recognizer, participant, span)
 
-    def pools(self, steps: Iterable[Step]) -> list[list[Step]]:
+    def _pools(self, steps: Iterable[Step]) -> list[list[Step]]:
         """Steps to take together. A few windows cost nearly as much as a few hundred."""
         pools: list[list[Step]] = []
         room = 0
@@ -76,21 +87,13 @@ class Router:
             room -= length
         return pools
 
-    def revise(self, pool: list[Step]) -> Revision:
-        """Replace a recognizer's decisions in the spans of a pool."""
-        recognizer = pool[0].recognizer
-        change, count, differences = Change(recognizer.graph), 0, []
-        for (_, participant, span), made in zip(pool, _decided(pool), strict=True):
-            old = decisions.read(recognizer.graph, participant, span, recognizer.name)
-            old = old.where(old.start >= span[0])
-            if model := recognizer.model_node(participant):
-                change.mention(model)
-            new = decisions.describe(change, participant, recognizer.name, made) if made["start"] else {}
-            change.replace(old.decision, new)
-            count += len(new)
-            unlike = _votes({name: column.tolist() for name, column in old._asdict().items()}) ^ _votes(made)
-            differences += [(participant, one) for one in times.coalesce((start, end) for start, end, *_ in unlike)]
-        return Revision(change, count, differences)
+    def revisions(self, steps: Iterable[Step]) -> Iterator[Revision]:
+        """One for each step."""
+        pools = self._pools(steps)
+        for pool, windows in zip(pools, (ahead if len(pools) > 1 else map)(_needed, pools), strict=True):
+            for step, made in zip(pool, _by_step(pool, _decide(pool, windows)), strict=True):
+                old = decisions.read(step.recognizer.graph, step.participant, step.span, step.recognizer.name)
+                yield Revision(step, old.where(old.start >= step.span[0]), made)
 
     def report_undecided(self) -> None:
         for recognizer in self.recognizers:
@@ -102,21 +105,32 @@ class Router:
             log.warning("%s has no model for the data of %s. %s", recognizer.name, who, recognizer.cure)
 
 
-def _decided(pool: list[Step]) -> Iterator[dict[str, list[Any]]]:
-    """The columns of each step's decisions."""
+def _needed(pool: list[Step]) -> Windows | None:
+    """The full windows on which a pool's decisions rest, if there is a model for them."""
     recognizer, participant, _ = pool[0]
-    if len(pool) == 1:
-        yield decide(*pool[0]).to_dict("list")
+    if not recognizer.model_node(participant):
+        return None
+    spans = [(one.participant, recognizer.needed(one.span)) for one in pool]
+    return Windows.of_several(recognizer.graph, recognizer.modality, spans).full()
+
+
+def _decide(pool: list[Step], windows: Windows | None) -> pd.DataFrame:
+    recognizer, participant, span = pool[0]
+    if not windows:
+        return pd.DataFrame(columns=COLUMNS)
+    if len(pool) > 1:
+        span = windows.table.start.min(), windows.table.end.max()
+    return recognizer.decide(participant, windows, span)
+
+
+def _by_step(pool: list[Step], made: pd.DataFrame) -> Iterator[dict[str, list[Any]]]:
+    """The columns of each step's decisions."""
+    if len(pool) == 1 or made.empty:
+        yield from [made.to_dict("list")] * len(pool)
         return
-    made = pd.DataFrame(columns=[*COLUMNS, "participant"])
-    spans = [(one.participant, one.span) for one in pool]
-    if recognizer.model_node(participant) and len(
-        windows := Windows.of_several(recognizer.graph, recognizer.modality, spans).full()
-    ):
-        made = recognizer.decide(participant, windows, (windows.table.start.min(), windows.table.end.max()))
     columns = {name: made[name].to_numpy() for name in made}
     people = made.groupby("participant").indices
-    for participant, (start, end) in spans:
+    for _, participant, (start, end) in pool:
         rows = people.get(participant, np.zeros(0, dtype=int))
         rows = rows[(columns["start"][rows] >= start) & (columns["start"][rows] < end)]
         yield {name: column[rows].tolist() for name, column in columns.items()}

@@ -5,14 +5,15 @@ by the next.
 """
 
 from collections import Counter
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from situgraph.kg import arrivals, calendar, decisions, history, notifications, times
 from situgraph.kg.arrivals import Checkpoints
+from situgraph.kg.change import Change
 from situgraph.kg.ontology import Ontology
+from situgraph.kg.overlap import ahead
 from situgraph.kg.reasoner import Classifier
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import person
@@ -22,7 +23,11 @@ from situgraph.kg.windows import MOTION
 from situgraph.progress import progress
 from situgraph.recognizers import registry
 from situgraph.recognizers.labelling import Labeller
-from situgraph.recognizers.router import Router, Step
+from situgraph.recognizers.router import Revision, Router, Step
+
+# After every second bulk load, the store rewrites its indexes. So the fewer the better, as far as memory allows.
+_DECISIONS_A_CHANGE = 20_000
+_REPLACING = 4
 
 
 @dataclass
@@ -33,6 +38,7 @@ class Task:
     zone: str
     arrived: Mapping[str, list[Span]]  # For each kind of data to look at, where it has changed.
     changed: list[Span] = field(default_factory=list)  # Where their decisions may have changed.
+    pieces: list[Span] = field(default_factory=list)  # Where their contexts are rewritten, a transaction for each.
 
 
 class Inference:
@@ -59,22 +65,27 @@ class Inference:
             task.changed += task.arrived.get(decisions.DECISION, [])
         if not steps:
             return
-        if not self.live:
-            # An earlier run may have stored the same decisions, and then have been cut short.
-            for recognizer, participant, span in steps:
-                tasks[participant].changed.append(recognizer.held(span))
-        # Validating and writing release the interpreter's lock, so they overlap with deciding the next span.
-        with ThreadPoolExecutor(1) as writer:
-            writing = writer.submit(bool)
-            pools = self.router.pools(steps)
-            for pool in pools if self.live else progress(pools, "Recognizing", "span"):
-                revision = self.router.revise(pool)
-                for participant, span in revision.differences:
-                    tasks[participant].changed.append(span)
-                writing.result()
-                writing = writer.submit(revision.change.commit, piecewise=True)
-                self.counts["decisions"] += revision.decisions
-            writing.result()
+        revisions, commit = self.router.revisions(steps), partial(Change.commit, piecewise=True)
+        if self.live:
+            list(map(commit, self._changes(revisions, tasks)))
+        else:
+            # One change is validated and written while the next is decided.
+            list(ahead(commit, self._changes(progress(revisions, "Recognizing", "span", len(steps)), tasks)))
+
+    def _changes(self, revisions: Iterable[Revision], tasks: Mapping[str, Task]) -> Iterator[Change]:
+        change, size = Change(self.graph), 0
+        for revision in revisions:
+            recognizer, participant, span = revision.step
+            # An earlier batch run may have stored the same decisions, and then have been cut short.
+            tasks[participant].changed += revision.differences() if self.live else [recognizer.held(span)]
+            self.counts["decisions"] += len(revision.now["start"])
+            revision.describe(change)
+            # A change that replaces decisions is one transaction, which takes far more memory than a bulk load.
+            size += len(revision.now["start"]) + _REPLACING * len(revision.before.start)
+            if size >= _DECISIONS_A_CHANGE:
+                yield change
+                change, size = Change(self.graph), 0
+        yield change
 
     def classify(self, task: Task, *witnesses: Witness) -> None:
         graph, participant, spans = self.graph, task.checkpoints.participant, task.changed
@@ -90,7 +101,8 @@ class Inference:
         # A day of motion has a hundred times the decisions of a day of anything else.
         is_long = sum(end - start for start, end in spans) > DAY
         piece = DAY if is_long and MOTION.kind in arrivals.occupied(graph, participant) else PIECE
-        for span in times.pieces((self.labeller.affected(participant, one) for one in spans), piece):
+        task.pieces = list(times.pieces((self.labeller.affected(participant, one) for one in spans), piece))
+        for span in task.pieces:
             episodes = self.labeller.episodes(participant, span)
             self.counts["high-level contexts"] += timeline.rewrite(span, episodes)
             calendar.cover(graph, participant, task.zone, span)

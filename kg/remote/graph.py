@@ -65,5 +65,8 @@ class RemoteGraph(Graph):
         }
         return [found.get(node) for node in nodes]
 
+    def columns(self, subjects: Sequence[str], *predicates: str) -> list[list[object]]:
+        return [self.values(subjects, one) for one in predicates]
+
     def is_linked(self, predicate: str, target: str) -> bool:
         return self.remote.server.holds(f"ASK {{ ?node {term(predicate)} {term(target)} }}", [DATA_GRAPH])

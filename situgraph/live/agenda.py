@@ -79,13 +79,12 @@ class Agenda:
 
     def spent(self, idle_s: float = _MARK_KEPT_S) -> list[str]:
         """Take out the marks whose work is done."""
+        nodes = []
         with self.changed:
-            return [
-                node
-                for participant, stream in self.streams.items()
-                if (since := min(stream.settled, monotonic() - idle_s))
-                for node in self.unmark(participant, [key for key, (_, used) in stream.marks.items() if used < since])
-            ]
+            for participant, stream in self.streams.items():
+                since = min(stream.settled, monotonic() - idle_s)
+                nodes += self.unmark(participant, [key for key, (_, used) in stream.marks.items() if used < since])
+        return nodes
 
     def add(self, arrived: Mapping[str, Arrived], latest: Mapping[str, int]) -> None:
         with self.changed:

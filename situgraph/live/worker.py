@@ -1,23 +1,23 @@
 """Live inference: the one thread that writes decisions, contexts and notifications."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from threading import Thread
 from time import monotonic
 from typing import TypeVar
 
 from situgraph.inference import Inference, Task
-from situgraph.kg import decisions, notifications, times
+from situgraph.kg import decisions, notifications
 from situgraph.kg.arrivals import Checkpoints
 from situgraph.kg.change import Change
 from situgraph.kg.errors import SitugraphError
+from situgraph.kg.ontology import Category
 from situgraph.kg.owl.definitions import Combination
 from situgraph.kg.reasoner import UnansweredError, reason, require_answers
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import person
-from situgraph.kg.timeline import PIECE
+from situgraph.kg.timeline import Revised
 from situgraph.live.agenda import Agenda, Arrived, Batch
 from situgraph.live.announcer import Announcer
 from situgraph.recognizers.threads import single_threaded
@@ -140,9 +140,11 @@ class Worker:
             self._busy_since = None
 
     def _classify(self, name: str, task: Task, batch: Batch) -> None:
-        # Telling in the transaction that stores the contexts saves a read and a write, if no other one follows.
-        alone = len(list(times.pieces(task.changed, PIECE))) == 1 and name not in self._parked
-        witness = partial(self.announcer.witness, latest=batch.latest[name] if alone else None)
+        def witness(change: Change, participant: str, zone: str, revised: Mapping[Category, Revised]) -> None:
+            # Telling in the transaction that stores the contexts saves a read and a write, if no other one follows.
+            alone = len(task.pieces) == 1 and name not in self._parked
+            self.announcer.witness(change, participant, zone, revised, batch.latest[name] if alone else None)
+
         try:
             self.inference.classify(task, witness)
             task.checkpoints.settle([])
