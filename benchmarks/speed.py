@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py DATA [PART ...]
 
-DATA holds the folders uci-hapt and emodb. The peers come with the extra `benchmarks`. It takes about 40 minutes.
+DATA holds the folders uci-hapt, motionsense and emodb. The peers come with the extra `benchmarks`. It takes about 40 minutes.
 """
 
 import subprocess
@@ -70,7 +70,7 @@ PARTS = {
     "start": start,
     "day": lambda data, _: script("person_day", data / "uci-hapt"),
     "ten-days": lambda data, _: script("person_day", data / "uci-hapt", "--hours", "240", "--without-peer"),
-    "interfaces": lambda data, _: script("interfaces", data / "uci-hapt"),
+    "interfaces": lambda data, _: script("interfaces", data),
     "speech": speech,
     "evaluation": evaluation,
     "lookup": lambda *_: script("lookup"),

@@ -1,7 +1,7 @@
-"""Threads for work in Oxigraph and the SHACL engine, which both release the interpreter's lock."""
+"""Threads for work in Oxigraph, the SHACL engine and NumPy, which release the interpreter's lock."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 S = TypeVar("S")
@@ -17,11 +17,15 @@ def side_by_side(work: Callable[[S], T], pieces: Iterable[S]) -> list[T]:
 
 def ahead(work: Callable[[S], T], pieces: Iterable[S]) -> Iterator[T]:
     """Like `map`, but a thread works on the next piece while the caller uses a result, or makes the piece after."""
+    return (one.result() for one in begun(work, pieces))
+
+
+def begun(work: Callable[[S], T], pieces: Iterable[S]) -> Iterator[Future[T]]:
+    """The same, for a caller who chooses where a failure is raised."""
     with ThreadPoolExecutor(1) as pool:
-        running = None
+        running: list[Future[T]] = []
         for piece in pieces:
-            done, running = running, pool.submit(work, piece)
-            if done:
-                yield done.result()
-        if running:
-            yield running.result()
+            running.append(pool.submit(work, piece))
+            if len(running) > 1:
+                yield running.pop(0)
+        yield from running

@@ -1,3 +1,3 @@
-from situgraph.cli import main
+from situgraph.cli import run
 
-main()
+run()

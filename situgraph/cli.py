@@ -1,5 +1,7 @@
 """The command line. Results go to standard output; progress, notices and errors to standard error."""
 
+import atexit
+import gc
 import logging
 import sys
 from importlib import import_module
@@ -34,6 +36,13 @@ def main() -> None:
 
     Start with: situgraph demo
     """
+
+
+def run() -> None:
+    """The program. Left alone, Python spends a fifth of a short command searching the libraries for garbage."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 for module in iter_modules(commands.__path__, f"{commands.__name__}."):

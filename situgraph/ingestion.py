@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -68,7 +68,8 @@ def ingest(
             raise InputError("These files are of several people, so --participant cannot name them. Leave it out.")
         if replacing and len(found) > 1:
             raise InputError("With --replace, each file would undo the one before. Give one file.")
-        for recording, own, records in progress(readings(graph, found, options), "Ingesting", "file", len(found)):
+        read = stack.enter_context(closing(readings(graph, found, options)))
+        for recording, own, records in progress(read, "Ingesting", "file", len(found)):
             mapper = recording.mapper
             name = dataset if dataset is not None else DEFAULT_DATASET if mapper.suffixes else mapper.name
             try:

@@ -1,41 +1,77 @@
 """Having recordings read, here or ahead of time by a cluster's workers."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from situgraph import cluster
 from situgraph.extraction import extracted
 from situgraph.kg.errors import InputError, SitugraphError
+from situgraph.kg.overlap import begun
 from situgraph.kg.store import Graph
+from situgraph.mappers.apps.sound import SUFFIXES
 from situgraph.mappers.records import Options, Record
 from situgraph.mappers.registry import Recording, known
 
 log = logging.getLogger(__name__)
 
+Reading = tuple[Recording, Options, Iterable[Record]]
+
 # A worker hands a recording back whole, which is about 0.6 times the size of a table of motion.
 _LARGEST_FOR_A_WORKER = 1 << 29
 
 
-def readings(
-    graph: Graph, recordings: Sequence[Recording], options: Options
-) -> Iterator[tuple[Recording, Options, Iterable[Record]]]:
+def readings(graph: Graph, recordings: Sequence[Recording], options: Options) -> Generator[Reading, None, None]:
     """Each recording with its records, as they are once those before it are stored."""
+    if cluster.is_used():
+        yield from _from_cluster(graph, recordings, options)
+        return
+    for is_sound, group in groupby(recordings, _is_sound):
+        if is_sound:
+            yield from _listened(list(group), _with_zones(graph, options))
+            continue
+        for recording in group:
+            own = _for(recording, _with_zones(graph, options))
+            yield recording, own, _read(recording, own)
+
+
+def _is_sound(recording: Recording) -> bool:
+    return recording.files[0].suffix.lower() in SUFFIXES
+
+
+def _listened(recordings: list[Recording], options: Options) -> Iterator[Reading]:
+    """Describing sound takes longer than storing it, leaves little to hold, and changes nobody's time zone."""
+
+    def records(reading: Future[list[Record]]) -> Iterator[Record]:
+        yield from reading.result()
+
+    started = begun(lambda one: list(_read(one, _for(one, options))), recordings)
+    for recording, reading in zip(recordings, started, strict=True):
+        yield recording, _for(recording, options), records(reading)
+
+
+def _from_cluster(graph: Graph, recordings: Sequence[Recording], options: Options) -> Iterator[Reading]:
     early = _with_zones(graph, options)
-    ahead = cluster.spread(_read_ahead, early, map(_order, recordings)) if cluster.is_used() else iter(())
+    ahead = cluster.spread(_read_ahead, early, map(_order, recordings))
     unread = 0
     for recording in recordings:
-        own = _with_zones(graph, replace(options, timezone=options.timezone or recording.mapper.timezone))
-        checksum, records = next(ahead, ("", []))
+        own = _for(recording, _with_zones(graph, options))
+        checksum, records = next(ahead)
         # A worker may see another file under that path, and has not seen the zones that earlier files have given.
         if checksum and checksum == recording.sha256() and _same_zones(own, early, records):
             yield recording, own, records
         else:
-            unread += cluster.is_used()
+            unread += 1
             yield recording, own, _read(recording, own)
     if unread:
         log.info("%d of %d recordings were read here, and not by the cluster.", unread, len(recordings))
+
+
+def _for(recording: Recording, options: Options) -> Options:
+    return replace(options, timezone=options.timezone or recording.mapper.timezone)
 
 
 def _with_zones(graph: Graph, options: Options) -> Options:
@@ -70,8 +106,8 @@ def _read_ahead(options: Options, order: tuple[str, str, tuple[Path, ...]]) -> t
             and mapper.read.__module__ == module
             and sum(one.stat().st_size for one in files) <= _LARGEST_FOR_A_WORKER
         ):
-            recording, own = Recording(mapper, files), replace(options, timezone=options.timezone or mapper.timezone)
-            return recording.sha256(), list(_read(recording, own))
+            recording = Recording(mapper, files)
+            return recording.sha256(), list(_read(recording, _for(recording, options)))
     except (SitugraphError, OSError):
         pass
     return "", []

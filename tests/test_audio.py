@@ -3,10 +3,12 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import soundfile
+from scipy.ndimage import gaussian_filter1d
 from scipy.signal import resample_poly
 from support import START, at, count, intervals, snapshot, timeline
 
 from situgraph import SitugraphError
+from situgraph.recognizers.audio import tracks
 
 
 def babble(seconds, rate=16_000):
@@ -149,3 +151,26 @@ def test_esc50_sources_unseen_in_training(study, real):
     assert study.evaluate("audio-activity").score("accuracy") > 0.6
     # Typing, steps and most snores are no speech, and so get no emotion.
     assert count(study, "?w a sg:SpeechWindow") < 8
+
+
+def test_the_files_before_a_damaged_one_are_stored_and_those_after_it_are_not(study, tmp_path):
+    (folder := tmp_path / "clips").mkdir()
+    for number, name in enumerate("abcd"):
+        soundfile.write(folder / f"{name}.wav", babble(2 + number / 10), 16_000)
+    (folder / "c.wav").write_bytes(b"RIFF")
+
+    with pytest.raises(SitugraphError, match=r"(?s)c\.wav cannot be read.*The 2 files before it are stored"):
+        study.ingest(folder, participant="p01")
+
+    assert count(study, "?window a sg:SpeechWindow") == 2
+
+
+@pytest.mark.parametrize("shape", [(1,), (7,), (300,), (11, 3), (450, 40)])
+def test_the_quick_percentiles_and_filters_are_those_of_numpy_and_scipy(shape):
+    values = np.random.default_rng(0).normal(size=shape)
+
+    assert np.allclose(tracks.percentiles(values, 0, 5, 50, 100), np.percentile(values, (0, 5, 50, 100), axis=0))
+    assert np.allclose(
+        tracks.smoothed(values, (1, 12), (0, 1, 2)),
+        [[gaussian_filter1d(values, scale, 0, order, mode="nearest") for order in range(3)] for scale in (1, 12)],
+    )

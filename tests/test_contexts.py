@@ -1,7 +1,9 @@
 import pytest
 from support import at, count, intervals, snapshot, timeline
 
-from situgraph import SitugraphError
+from situgraph import SitugraphError, Study
+from situgraph.kg import change
+from situgraph.kg.store import Graph
 
 
 def report(study, *rows, **options):
@@ -116,3 +118,30 @@ def test_a_second_inference_changes_nothing(study):
 
     assert study.infer() == {}
     assert snapshot(study) == before
+
+
+@pytest.mark.parametrize("loads", [0, 1, 2])
+def test_contexts_that_follow_stored_ones_in_bulk_are_finished_after_a_failure(study, monkeypatch, loads):
+    rows = [("activity", ("Sitting", "Walking")[n % 2], 10 * n, 10 * n + 10) for n in range(20)]
+    earlier, later = [*rows[:5], ("location", "Home", 0, 50)], [*rows[5:], ("location", "Home", 50, 200)]
+    with Study() as undisturbed:
+        report(undisturbed, *earlier, *later)
+        expected = undisturbed.query("contexts")
+    report(study, *earlier)
+    study.ingest(intervals(*later), format="contexts")
+    monkeypatch.setattr(change, "_BULK_FROM_NODES", 10)
+    monkeypatch.setattr(change, "_PIECE_CHARACTERS", 5_000)
+    load, calls = Graph.load, iter(range(99))
+
+    def failing(self, turtle):
+        if next(calls) == loads:
+            raise OSError("No space left on device")
+        load(self, turtle)
+
+    monkeypatch.setattr(Graph, "load", failing)
+    with pytest.raises(SitugraphError, match="No space"):
+        study.infer()
+    assert study.validate().empty
+
+    study.infer()
+    assert study.query("contexts").equals(expected) and study.validate().empty

@@ -15,7 +15,7 @@ from situgraph.mappers.records import Mapper, Options, Record, Sound
 
 log = logging.getLogger(__name__)
 
-_SUFFIXES = (".wav", ".flac")
+SUFFIXES = (".wav", ".flac")
 _BLOCK_S = 180  # A whole number of segments, so that reading in blocks moves none of them.
 _UNDATED_DAYS = 7000  # From 1970 to 1989, before any time that the tables accept.
 
@@ -54,4 +54,4 @@ def _read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
     return sounds(path, participant, start)
 
 
-MAPPER = Mapper("audio", lambda path: [path] if path.suffix.lower() in _SUFFIXES else [], _read, _SUFFIXES)
+MAPPER = Mapper("audio", lambda path: [path] if path.suffix.lower() in SUFFIXES else [], _read, SUFFIXES)

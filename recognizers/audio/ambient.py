@@ -5,7 +5,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft, ndimage, signal
 
-from situgraph.recognizers.audio.segments import HOP, RATE, Floats, mel_filters
+from situgraph.recognizers.audio.segments import HOP, RATE, mel_filters
+from situgraph.recognizers.audio.tracks import Floats
 
 SHORTEST = RATE // 2
 _BANDS, _REGIONS, _FRAME = 40, 4, 400

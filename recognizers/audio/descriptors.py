@@ -4,27 +4,28 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from situgraph.recognizers.audio.segments import BANDS, Floats, Segment
+from situgraph.recognizers.audio.segments import BANDS, Segment
+from situgraph.recognizers.audio.tracks import Floats, percentiles, smoothed
 
 _REGIONS = 4
 _TIME_SCALES = (1, 3, 9)  # frames: from a consonant to a syllable
-# (order, scale, band, band): Gaussian smoothing across bands, and its two derivatives
+# (order, band, scale and band): Gaussian smoothing across bands, and its two derivatives
 _BAND_FILTERS = np.array(
-    [[ndimage.gaussian_filter1d(np.eye(BANDS), s, order=n, mode="nearest") for s in (0.7, 2, 5)] for n in range(3)],
+    [
+        np.hstack(
+            [ndimage.gaussian_filter1d(np.eye(BANDS), scale, order=order, mode="nearest") for scale in (0.7, 2, 5)]
+        )
+        for order in range(3)
+    ],
     dtype=np.float32,
 )
 
 
 def _texture(segment: Segment) -> Floats:
     """Strength, asymmetry and burstiness of the spectrogram's edges and ridges, at many scales."""
-    responses = []
-    for scale in _TIME_SCALES:
-        in_time = [
-            ndimage.gaussian_filter1d(segment.bands, scale, axis=0, order=order, mode="nearest") for order in range(3)
-        ]
-        for time_order, band_order in ((1, 0), (2, 0), (0, 1), (0, 2), (1, 1)):
-            responses.append(in_time[time_order][segment.sounding] @ _BAND_FILTERS[band_order])
-    moments = np.stack([_moments(response) for response in responses], axis=1)
+    in_time = smoothed(segment.bands, _TIME_SCALES, range(3)).swapaxes(0, 1).compress(segment.sounding, axis=2)
+    orders = ((1, 0), (2, 0), (0, 1), (0, 2), (1, 1))
+    moments = np.stack([_moments(in_time[time] @ _BAND_FILTERS[band]) for time, band in orders], axis=2)
     size, energy, cubed = moments.reshape(3, -1, BANDS // _REGIONS).mean(axis=2)
     size, spread = size + 1e-6, np.sqrt(energy) + 1e-6
     return np.concatenate([np.log(size), cubed / spread**3, np.log(spread / size)])
@@ -43,13 +44,10 @@ def _intonation(segment: Segment) -> Floats:
     # Bridging unvoiced gaps lets movements longer than a syllable be measured.
     melody = np.interp(np.arange(when[0], when[-1] + 1), when, ndimage.median_filter(pitch, 5, mode="nearest"))
     melody -= melody.mean()
-    values = [*np.percentile(pitch, (5, 25, 50, 75, 95)), pitch.std()]
-    for scale in (2, 5, 12):
-        for order in (1, 2):
-            change = ndimage.gaussian_filter1d(melody, scale, order=order, mode="nearest")
-            change = change[when - when[0]]
-            size = np.abs(change).mean() + 1e-4
-            values += [np.log(size), *np.percentile(change, (10, 50, 90)) / size]
+    changes = smoothed(melody, (2, 5, 12), (1, 2)).reshape(-1, len(melody)).T[when - when[0]]
+    sizes = np.abs(changes).mean(axis=0) + 1e-4
+    values = [*percentiles(pitch, 5, 25, 50, 75, 95), pitch.std()]
+    values += np.vstack([np.log(sizes), percentiles(changes, 10, 50, 90) / sizes]).T.ravel().tolist()
     values += [part.mean() - pitch.mean() for part in np.array_split(pitch, 5)]
     values += [part.mean() - level.mean() for part in np.array_split(level, 3)]
     return np.array(values)
@@ -66,7 +64,7 @@ def _timbre(segment: Segment) -> Floats:
 
 def _loudness(segment: Segment) -> Floats:
     sounding, voiced = segment.level[segment.sounding], segment.level[segment.voiced]
-    quantiles = [*np.percentile(sounding, (10, 25, 50, 75)), *np.percentile(voiced, (10, 50))]
+    quantiles = [*percentiles(sounding, 10, 25, 50, 75), *percentiles(voiced, 10, 50)]
     return np.array([*quantiles, len(voiced) / len(sounding)])
 
 
@@ -92,4 +90,4 @@ def _statistics(tracks: Floats) -> Floats:
     standard = (tracks - mean) / (deviation + 1e-6)
     squared = standard * standard
     skewness, kurtosis = (squared * standard).mean(axis=0), (squared * squared).mean(axis=0)
-    return np.concatenate([mean, deviation, skewness, kurtosis, *np.percentile(tracks, (0, 50, 100), axis=0)])
+    return np.concatenate([mean, deviation, skewness, kurtosis, *percentiles(tracks, 0, 50, 100)])

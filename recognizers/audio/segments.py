@@ -9,7 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-Floats = NDArray[np.floating]
+from situgraph.recognizers.audio.tracks import Floats, percentiles
+
 Mask = NDArray[np.bool_]
 
 RATE = 16_000
@@ -92,12 +93,13 @@ def _analyse(sound: Floats, start: float, end: float) -> Segment | None:
     sound = ((sound - sound.mean()) / rms).astype(np.float32)
     frames = sliding_window_view(sound, FRAME)[::HOP]
     margin = (FRAME - _SHORT_FRAME) // 2
-    power = np.abs(fft.rfft(frames[:, margin:-margin] * _SHORT_WINDOW, 512)) ** 2 @ _MEL + 1e-12
+    power = np.abs(_spectrum(frames[:, margin:-margin], _SHORT_WINDOW, 512)) ** 2 @ _MEL + 1e-12
 
     level = _decibels(power.sum(axis=1))
-    level -= np.percentile(level, 95)
+    quiet, loud = percentiles(level, 5, 95).tolist()
+    level -= loud
     # Silence is whatever stays near the background, but speech without a pause must survive.
-    sounding = level > np.clip(np.percentile(level, 5) + 4, _SILENCE_DB, -12)
+    sounding = level > min(max(quiet - loud + 4, _SILENCE_DB), -12)
     # A band's quietest moment underestimates its steady noise, hence the factor.
     noise = ndimage.uniform_filter(power, (9, 3), mode="nearest").min(axis=0)
     power = np.maximum(power - 2.5 * noise, 0.05 * power)
@@ -108,13 +110,19 @@ def _analyse(sound: Floats, start: float, end: float) -> Segment | None:
     return Segment(start, end, sound, level, bands, pitch, sounding, voiced)
 
 
+def _spectrum(frames: Floats, window: Floats, length: int) -> NDArray[np.complex64]:
+    padded = np.zeros((len(frames), length), np.float32)
+    np.multiply(frames, window, out=padded[:, : len(window)])
+    return np.asarray(fft.rfft(padded))
+
+
 def _decibels(power: Floats) -> Floats:
     return 10 * np.log10(power)
 
 
 def _track_pitch(frames: Floats, sounding: Mask) -> tuple[Floats, Mask]:
     # Compressing the spectrum keeps one strong formant from posing as the fundamental.
-    spectrum = np.abs(fft.rfft(frames * _WINDOW, 1024)[:, _PITCH_BINS]) ** 1.34
+    spectrum = np.abs(_spectrum(frames, _WINDOW, 1024)[:, _PITCH_BINS]) ** 1.34
     similarity = spectrum / (spectrum.sum(axis=1, keepdims=True) + 1e-12) @ _AUTOCORRELATE
     near = similarity[:, _LAGS[0] - 1 :]
     inner = near[:, 1:-1]
@@ -142,7 +150,7 @@ def _is_speech(level: Floats, voiced_bands: Floats, voiced_pitch: Floats) -> boo
     shape = 10 ** (voiced_bands / 20)
     shape /= np.linalg.norm(shape, axis=1, keepdims=True)
     return bool(
-        np.ptp(np.percentile(ndimage.gaussian_filter1d(level, 2), (5, 95))) > 9
-        and np.ptp(np.percentile(voiced_pitch, (25, 75))) > 0.1
-        and np.median(np.linalg.norm(shape - np.median(shape, axis=0), axis=1)) > 0.06
+        np.ptp(percentiles(ndimage.gaussian_filter1d(level, 2), 5, 95)) > 9
+        and np.ptp(percentiles(voiced_pitch, 25, 75)) > 0.1
+        and percentiles(np.linalg.norm(shape - percentiles(shape, 50), axis=1), 50) > 0.06
     )
