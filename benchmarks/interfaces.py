@@ -76,7 +76,7 @@ def verbs(lab, own, out):
             ["restore", backup, "--store", out / "restored"],
             lambda _: Study.restore(backup, out / "restored").close(),
         ),
-        ("forget", ["forget", "motionsense-1", "--yes"], lambda s: s.forget("motionsense-1")),
+        ("forget", ["forget", "motionsense-01", "--yes"], lambda s: s.forget("motionsense-01")),
     ]
 
 

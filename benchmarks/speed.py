@@ -2,7 +2,8 @@
 
     python benchmarks/speed.py DATA [PART ...]
 
-DATA holds the folders uci-hapt, motionsense and emodb. The peers come with the extra `benchmarks`. It takes about 40 minutes.
+DATA holds the folders uci-hapt, motionsense and emodb. The peers come with the extra `benchmarks`.
+It takes about 40 minutes.
 """
 
 import subprocess

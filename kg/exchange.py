@@ -1,7 +1,8 @@
 """The whole graph at once: exporting it, importing an export, and validating it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, groupby, islice
 from operator import attrgetter
 from pathlib import Path
@@ -14,7 +15,7 @@ from situgraph.kg import ontology, validation
 from situgraph.kg.errors import InputError
 from situgraph.kg.overlap import ahead
 from situgraph.kg.store import Graph, check_format, plain, term, writing
-from situgraph.kg.terms import PREFIXES, SG
+from situgraph.kg.terms import PREFIXES
 from situgraph.kg.validation import Violation, violations
 
 if TYPE_CHECKING:
@@ -57,11 +58,11 @@ def private_file(path: Path) -> Iterator[IO[bytes]]:
                 yield device
             return
         with TemporaryDirectory(dir=path.parent, prefix=".situgraph-") as scratch:
-            partial = Path(scratch, "export")
-            partial.touch(mode=0o600)
-            with partial.open("wb") as file:
+            draft = Path(scratch, "export")
+            draft.touch(mode=0o600)
+            with draft.open("wb") as file:
                 yield file
-            partial.replace(path)
+            draft.replace(path)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror or error}. Choose another place.") from None
 
@@ -118,18 +119,24 @@ def restore(graph: Graph, path: Path, format: str) -> bool:
     if not FORMATS[format].supports_datasets:
         raise InputError(f"{path}: Turtle does not keep the ontology apart from the data. Export as N-Quads.")
 
-    def quads() -> Iterator[ox.Quad]:
-        yield from ox.parse(path=path, format=FORMATS[format])
-
+    # The parser is recursive on nested triple terms, of which an export has none.
+    with path.open("rb") as file:
+        if sum(block.count(b"<<") for block in iter(lambda: file.read(1 << 22), b"")) > _MOST_TRIPLE_TERMS:
+            raise InputError(f"{path} has `<<` over {_MOST_TRIPLE_TERMS:,} times, unlike an export. Export it again.")
+    quads = ox.parse(path=path, format=FORMATS[format])
     try:
-        _check_export(path, quads)
+        if holds_data(graph):
+            if _holds_all(graph, quads):
+                return False
+            raise InputError(f"{path} is a whole study, and this store holds data. Give --store a new folder.")
+        target = graph if graph.can_rebuild else Graph()
+        target.rebuild(quads, partial(_check_export, path))
     except SyntaxError as error:
         raise InputError(f"{path}: {error.msg}. It may be cut off; export it again.") from None
-    if holds_data(graph):
-        if _holds_all(graph, quads()):
-            return False
-        raise InputError(f"{path} is a whole study, and this store holds data. Give --store a new folder.")
-    fill(graph, quads())
+    if target is not graph:
+        fill(graph, target.store)
+    elif not ontology.installed(graph):
+        ontology.install(graph)
     return True
 
 
@@ -156,17 +163,12 @@ def _holds_all(graph: Graph, quads: Iterator[ox.Quad]) -> bool:
     return True
 
 
-def _check_export(path: Path, quads: Callable[[], Iterator[ox.Quad]]) -> None:
-    # The parser is recursive on nested triple terms, of which an export has none.
-    with path.open("rb") as file:
-        if sum(block.count(b"<<") for block in iter(lambda: file.read(1 << 22), b"")) > _MOST_TRIPLE_TERMS:
-            raise InputError(f"{path} has `<<` over {_MOST_TRIPLE_TERMS:,} times, unlike an export. Export it again.")
-    marker = ox.NamedNode(f"{SG}formatVersion")
-    versions = [plain(quad.object) for quad in quads() if quad.predicate == marker]
+def _check_export(path: Path, read: Graph) -> None:
+    versions = [plain(quad.object) for quad in read.facts(ontology.STORE, "sg:formatVersion")]
     if not versions:
         raise InputError(f"{path} is not a whole situgraph export, or is cut off. Export it again.")
     check_format(int(versions[0]) if versions[0].isdigit() else versions[0], path)
-    if found := validate(quads()):
+    if found := validate_stored(read, [""]):
         raise InputError(
             f"{path}: {found[0].node}: {found[0].message}. The file breaks the shapes in {len(found)} "
             "places. It may be cut off or edited; export it again."

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -40,6 +40,7 @@ class Graph:
 
     streaming: Container[str] = ()  # The arrivals that live inference answers for.
     server_url: str | None = None
+    can_rebuild = True  # Not where a server or a service holds the files.
 
     def __init__(self, folder: Path | None = None, *, create: bool = True) -> None:
         self.folder = folder
@@ -77,35 +78,40 @@ class Graph:
     def refresh(self) -> None:
         """Catch up with other writers. Only a graph that is attached to a service has any."""
 
-    def rebuild(self, quads: Iterable[ox.Quad]) -> None:
+    def rebuild(self, quads: Iterable[ox.Quad], check: "Callable[[Graph], None]" = lambda _: None) -> None:
         """Make these quads the whole graph, in new files, and delete the old files and the snapshots.
 
         Removing a triple leaves it on disk; this does not. The marker file names the folder in use, so replacing it
         is the one step that switches. After a kill the store is the old or the new one, and opening it deletes the
-        other. Nothing else may write meanwhile.
+        other. Nothing else may write meanwhile. `check` sees the new graph first, and may refuse it by raising.
         """
+        assert self.can_rebuild
+        fresh = Graph()
         if self.folder is None:
-            fresh = ox.Store()
-            fresh.extend(quads)
-            self._store = fresh
+            fresh.store.extend(quads)
+            check(fresh)
+            self._store = fresh.store
             return
-        generation = _generation(self.folder) + 1
+        fresh.folder, generation = self.folder, _generation(self.folder) + 1
         try:
             self.store.flush()
             _sweep(self.folder)
             _data(self.folder, generation).mkdir(mode=0o700)
-            fresh = ox.Store(_data(self.folder, generation).resolve())
-            fresh.bulk_extend(quads)
-            fresh.flush()
+            fresh._store = ox.Store(_data(self.folder, generation).resolve())
+            fresh.store.bulk_extend(quads)
+            fresh.store.flush()
+            check(fresh)
             _delete(self.folder / SNAPSHOTS)
             _mark(self.folder, generation)
+            self._store = fresh.store
         except OSError as error:
             raise StoreError(
                 f"A copy of the store cannot be written in {self.folder}: {error}. The graph is unchanged. "
                 "Make room for the copy, and run this again."
             ) from None
-        self._store = fresh
-        _sweep(self.folder)
+        finally:
+            fresh._store = None
+            _sweep(self.folder)
 
     def write(self, removed: Collection[ox.Quad], added: Collection[ox.Quad]) -> None:
         """Change the data in one transaction."""

@@ -49,6 +49,25 @@ def test_a_cut_off_export_is_refused(demo, study, write, keep):
     assert snapshot(study) == before
 
 
+def test_a_folder_keeps_nothing_of_a_refused_export_and_then_takes_a_whole_one(demo, write, tmp_path):
+    demo.export(content := BytesIO())
+    whole = content.getvalue()
+    endless = b"".join(line for line in whole.splitlines(True) if b"#hasEndTime>" not in line)
+    refusals = []  # Their tracebacks stay alive, as they do in a notebook.
+
+    with Study(tmp_path / "copy") as copy:
+        before = snapshot(copy), sorted((tmp_path / "copy").iterdir())
+        for damaged, cause in ((whole[:-99], "cut off"), (endless, "exactly one end time")):
+            with pytest.raises(SitugraphError, match=cause) as refusal:
+                copy.ingest(write("study.nq", damaged))
+            refusals.append(refusal)
+            assert (snapshot(copy), sorted((tmp_path / "copy").iterdir())) == before
+        copy.ingest(write("study.nq", whole))
+
+    with Study(tmp_path / "copy") as copy:
+        assert snapshot(copy) == snapshot(demo)
+
+
 def test_an_export_is_not_mixed_into_another_study(demo, study, tmp_path):
     demo.export(tmp_path / "study.nq")
     study.ingest(intervals(("activity", "Sitting", 0, 9)), format="annotations")

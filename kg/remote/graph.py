@@ -15,6 +15,8 @@ from situgraph.kg.terms import text
 
 
 class RemoteGraph(Graph):
+    can_rebuild = False
+
     def __init__(self, url: str, *, create: bool = True) -> None:
         super().__init__()
         self._store = cast(ox.Store, RemoteStore(url))
@@ -31,9 +33,6 @@ class RemoteGraph(Graph):
 
     def close(self) -> None:
         self._store = None
-
-    def rebuild(self, quads: Iterable[ox.Quad]) -> None:
-        raise StoreError("Only the operator of a server can rewrite its files.")
 
     def erase(self, nodes: Iterable[str], removed: Collection[ox.Quad], added: Collection[ox.Quad]) -> None:
         """Delete nodes and the links to them, and change other quads, all at once."""

@@ -74,6 +74,8 @@ class ServedGraph(Graph):
 class AttachedGraph(Graph):
     """The other side."""
 
+    can_rebuild = False
+
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.folder = folder

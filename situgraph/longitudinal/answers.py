@@ -5,6 +5,13 @@ import pandas as pd
 from situgraph import results
 from situgraph.kg.store import Graph
 
+RECOGNIZER = "behaviour: "  # What a benchmark's runs have for a recognizer, followed by the target.
+
 
 def answer(graph: Graph, name: str, **parameters: str) -> pd.DataFrame:
     return results.frame(graph.run(results.sparql_of(name, parameters), all_graphs=True), local_times=True)
+
+
+def benchmark_scores(graph: Graph) -> pd.DataFrame:
+    scores = answer(graph, "scores")
+    return scores[scores.recognizer.str.startswith(RECOGNIZER)]

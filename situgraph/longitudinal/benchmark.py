@@ -18,7 +18,8 @@ from situgraph.kg.errors import InputError
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import digest
 from situgraph.longitudinal import cells, samples, tasks
-from situgraph.longitudinal.scoring import RECOGNIZER, Cell
+from situgraph.longitudinal.answers import RECOGNIZER
+from situgraph.longitudinal.scoring import Cell
 from situgraph.progress import progress
 from situgraph.recognizers.behaviour import rapids, registry
 from situgraph.recognizers.behaviour.base import Method

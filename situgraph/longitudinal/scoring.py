@@ -15,7 +15,6 @@ from situgraph.longitudinal.cells import Chances
 from situgraph.longitudinal.tasks import OVERLAPPING, Folds
 from situgraph.recognizers.behaviour.windows import Values
 
-RECOGNIZER = "behaviour: "  # Followed by the target.
 PUBLISHED_PAIRS = "balanced-accuracy-published-pairs"
 _LABELS = {True: sg("Positive"), False: sg("Negative")}
 

@@ -13,8 +13,8 @@ from situgraph import display
 from situgraph.kg.errors import InputError
 from situgraph.kg.store import Graph
 from situgraph.kg.terms import node
-from situgraph.longitudinal.answers import answer
-from situgraph.longitudinal.scoring import PUBLISHED_PAIRS, RECOGNIZER
+from situgraph.longitudinal.answers import RECOGNIZER, benchmark_scores
+from situgraph.longitudinal.scoring import PUBLISHED_PAIRS
 from situgraph.longitudinal.tasks import TASKS
 from situgraph.recognizers.behaviour.registry import METHODS
 
@@ -41,8 +41,7 @@ class Benchmark:
     @classmethod
     def stored(cls, graph: Graph, runs: Sequence[str] | None = None) -> list[Self]:
         """One for each target and choice of data sets, among the given runs or among all."""
-        scores = answer(graph, "scores")
-        scores = scores[scores.recognizer.str.startswith(RECOGNIZER)]
+        scores = benchmark_scores(graph)
         scores = scores if runs is None else scores[scores.run.isin(runs)]
         found = []
         for _, own in scores.groupby(["dataset", "recognizer"]):
