@@ -7,6 +7,7 @@ from support import START, count, snapshot
 
 from situgraph import SitugraphError, Study
 from situgraph.kg.store import Graph
+from situgraph.mappers import signals
 
 NINE = int(START.timestamp())
 HEADER = "time,acc_x,acc_y,acc_z,gyro_x,gyro_y,gyro_z\n"
@@ -61,6 +62,40 @@ def test_pieces_give_the_graph_of_the_whole(study, tmp_path, shrink, monkeypatch
         assert len(writes) > 3
         assert kept(other) == kept(study)
         assert other.ingest(path, **options) == {}
+
+
+def sensor_logger(table):
+    """Gravity has a clock of its own, and a gap."""
+    axes = table.rename(columns={f"acc_{axis}": axis for axis in "xyz"})[["time", *"zyx"]]
+    axes = axes.assign(time=(axes.time * 1000).round().astype(int) * 10**6, seconds_elapsed=0)
+    gravity = axes.assign(time=axes.time + 7 * 10**6).drop(range(700, 900))
+    return {
+        "Accelerometer.csv": axes.assign(z=axes.z - 9.8),
+        "Gravity.csv": gravity,
+        "Gyroscope.csv": axes / [1, 9, 9, 9, 1],
+    }
+
+
+def phyphox(table):
+    names = {"time": "Time (s)"} | {f"acc_{axis}": f"Acceleration {axis} (m/s^2)" for axis in "xyz"}
+    return {"Raw Data.csv": table.assign(time=(table.time - NINE + 500).round(2))[[*names]].rename(columns=names)}
+
+
+@pytest.mark.parametrize("app", [sensor_logger, phyphox])
+def test_so_do_the_pieces_of_an_apps_export(study, tmp_path, shrink, monkeypatch, app):
+    (folder := tmp_path / "export").mkdir()
+    for name, table in app(bursts()).items():
+        table.to_csv(folder / name, index=False)
+    options = {"participant": "p01", "start": "2024-05-06T08:50:00Z"}
+    counts = study.ingest(folder, **options)
+    shrink()
+    lengths, axes = [], signals.axes
+    monkeypatch.setattr(signals, "axes", lambda table, *more: lengths.append(len(table)) or axes(table, *more))
+
+    with Study() as other:
+        assert other.ingest(folder, **options) == counts
+        assert 0 < max(lengths) < len(bursts()) / 3
+        assert kept(other) == kept(study)
 
 
 def test_inference_finds_every_piece(study, shrink):

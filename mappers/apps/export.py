@@ -1,12 +1,12 @@
 """What the logger apps share: an export is a folder with a table for each sensor, of which only some are of use."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from pathlib import Path
 
 from situgraph.kg.errors import InputError
+from situgraph.kg.samples import Channel
 from situgraph.kg.windows import ACCELERATION, FIXES
-from situgraph.mappers.records import Signal
 
 log = logging.getLogger(__name__)
 
@@ -16,15 +16,14 @@ def tables(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.is_file())
 
 
-def account(signals: Sequence[Signal], unread: Sequence[Path], linear: Path | None, cure: str) -> None:
+def account(channels: Set[Channel], unread: Sequence[Path], linear: Path | None, cure: str) -> None:
     """Say what was left out. `linear` is a table of acceleration without gravity, which `cure` tells how to avoid."""
-    channels = {signal.channel for signal in signals}
     if linear and ACCELERATION not in channels:
         problem = f"{linear} has acceleration without gravity, and postures cannot be told without it. {cure}."
         if FIXES not in channels:
             raise InputError(problem)
         log.warning("%s", problem)
-    if unread and not signals:
+    if unread and not channels:
         raise InputError(
             f"{unread[0]} holds no acceleration, rotation, magnetic field or location that can be read. "
             "Give the whole export, with its original names and columns."

@@ -12,7 +12,7 @@ from situgraph.kg.times import SECOND, Instants
 from situgraph.kg.windows import ACCELERATION, ANGULAR_VELOCITY, FIXES, MAGNETIC_FIELD
 from situgraph.mappers import clock, signals
 from situgraph.mappers.apps import export
-from situgraph.mappers.records import Mapper, Options, Record, Signal
+from situgraph.mappers.records import Mapper, Options, Record
 from situgraph.mappers.table import Header, Table
 
 log = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ def _undated(table: Table, options: Options, participant: str) -> Instants:
     if not options.start:
         raise InputError(f"{table.path} has no meta/time.csv beside it to date it. Give the whole export, or --start.")
     # All sensors count from the start of the experiment, not from their own first row.
-    delay = round(float(seconds.min()) * SECOND)
+    delay = table.as_first("delay", round(float(seconds.min()) * SECOND))
     return clock.instants(table, "time", options, participant, elapsed=True) + delay
 
 
@@ -99,7 +99,7 @@ def _read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
     participant = options.sole_participant(paths[0])
     meta = {path.name: path for path in paths[1:] if path.parent.name == "meta"}
     starts = _starts(meta["time.csv"], options, participant) if "time.csv" in meta else None
-    found: dict[Channel, Signal] = {}
+    found: set[Channel] = set()
     unread, linear = [], None
     for path in (path for path in paths if path not in meta.values()):
         header = _header(path)
@@ -111,15 +111,15 @@ def _read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
         if channel is None or channel in found or partial or (channel is FIXES and export.is_blank(path)):
             unread.append(path)
             continue
-        table = Table.read(path, ("time", *names))
-        instants = _instants(table, starts) if starts else _undated(table, options, participant)
-        if channel is FIXES:
-            found[channel] = signals.position(participant, instants, signals.fixes(table), table.origin)
-        else:
-            values = signals.axes(table, names)
-            found[channel] = signals.motion(participant, options.device or "phone", channel, instants, values, path)
-    export.account(list(found.values()), unread, linear, "Record with the sensor 'Acceleration with g'")
-    yield from found.values()
+        found.add(channel)
+        for table in Table.blocks(path, ("time", *names), "time"):
+            instants = _instants(table, starts) if starts else _undated(table, options, participant)
+            if channel is FIXES:
+                yield signals.position(participant, instants, signals.fixes(table), table.origin)
+            else:
+                device, values = options.device or "phone", signals.axes(table, names)
+                yield signals.motion(participant, device, channel, instants, values, table.place)
+    export.account(found, unread, linear, "Record with the sensor 'Acceleration with g'")
 
 
 MAPPER = Mapper("phyphox", _files, _read, (".csv",))

@@ -14,6 +14,7 @@ from situgraph.kg.windows import ACCELERATION, ANGULAR_VELOCITY, MAGNETIC_FIELD
 from situgraph.mappers import clock, signals
 from situgraph.mappers.apps import export
 from situgraph.mappers.records import Mapper, Options, Person, Record, Signal
+from situgraph.mappers.spool import Spool
 from situgraph.mappers.table import Header, Table, has_columns
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,25 @@ def _files(path: Path) -> list[Path]:
     return [one for one in export.tables(path.parent) if _belongs(one)]
 
 
+class _Gravity(Spool[tuple[Instants, NDArray[np.float32]]]):
+    """A table of gravity, kept on disk in blocks until the acceleration that it belongs to is read."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._blocks: list[tuple[int, int, int]] = []  # The first and last instant of each, and its position.
+
+    def add(self, instants: Instants, values: NDArray[np.float32]) -> None:
+        self._blocks.append((instants.min(), instants.max(), self.put((instants, values))))
+
+    def around(self, instants: Instants) -> tuple[Instants, NDArray[np.float32]]:
+        """At least the samples among these instants, and the nearest on either side."""
+        start, end = instants.min(), instants.max()
+        start = max((last for _, last, _ in self._blocks if last <= start), default=start)
+        end = min((first for first, _, _ in self._blocks if first >= end), default=end)
+        near = [self.get(position) for first, last, position in self._blocks if last >= start and first <= end]
+        return np.concatenate([known for known, _ in near]), np.concatenate([values for _, values in near])
+
+
 @dataclass
 class _Export:
     participant: str
@@ -63,9 +83,9 @@ class _Export:
     def has(self, name: str) -> bool:
         return name in self.unread and not export.is_blank(self.unread[name])
 
-    def take(self, name: str, columns: Sequence[str] = "xyz") -> tuple[Instants, Table]:
-        table = Table.read(self.unread.pop(name), ("time", *columns))
-        return clock.instants(table, "time", self.options, self.participant), table
+    def take(self, name: str, columns: Sequence[str] = "xyz") -> Iterator[tuple[Instants, Table]]:
+        for table in Table.blocks(self.unread.pop(name), ("time", *columns), "time"):
+            yield clock.instants(table, "time", self.options, self.participant), table
 
     def apple_sign(self, where: Path) -> bool:
         if platform := self.metadata.get("platform"):
@@ -78,41 +98,44 @@ class _Export:
             )
         return self.options.acc_sign == "apple"
 
-    def acceleration(self) -> tuple[Instants, NDArray[np.float32], Path] | None:
+    def acceleration(self) -> Iterator[tuple[Instants, NDArray[np.float32], str]]:
         if self.has("totalacceleration"):  # Only Android writes it.
-            instants, table = self.take("totalacceleration")
-            return instants, signals.axes(table, "xyz"), table.path
-        if self.has("accelerometer") and self.has("gravity"):
-            instants, table = self.take("accelerometer")
-            known, gravity = self.take("gravity")
-            total = signals.axes(table, "xyz") + gravity_at(instants, known, signals.axes(gravity, "xyz"), gravity.path)
-            return instants, -total if self.apple_sign(table.path) else total, table.path
-        if self.has("accelerometeruncalibrated"):
-            instants, table = self.take("accelerometeruncalibrated")
-            scale = -signals.GRAVITY if self.apple_sign(table.path) else 1.0
-            return instants, signals.axes(table, "xyz", scale), table.path
-        return None
+            for instants, table in self.take("totalacceleration"):
+                yield instants, signals.axes(table, "xyz"), table.place
+        elif self.has("accelerometer") and self.has("gravity"):
+            sign, where = -1 if self.apple_sign(self.unread["accelerometer"]) else 1, self.unread["gravity"]
+            with _Gravity() as gravity:
+                for instants, table in self.take("gravity"):
+                    gravity.add(instants, signals.axes(table, "xyz"))
+                for instants, table in self.take("accelerometer"):
+                    total = signals.axes(table, "xyz") + gravity_at(instants, *gravity.around(instants), where)
+                    yield instants, sign * total, table.place
+        elif self.has("accelerometeruncalibrated"):
+            scale = -signals.GRAVITY if self.apple_sign(self.unread["accelerometeruncalibrated"]) else 1.0
+            for instants, table in self.take("accelerometeruncalibrated"):
+                yield instants, signals.axes(table, "xyz", scale), table.place
 
     def wrist(self, name: str) -> Iterator[Signal]:
-        instants, table = self.take(name, _GRAVITY + _USER + _ROTATION)
-        total = wrist_acceleration(signals.axes(table, _GRAVITY), signals.axes(table, _USER))
-        for channel, values in ((ACCELERATION, total), (ANGULAR_VELOCITY, signals.axes(table, _ROTATION))):
-            yield signals.motion(self.participant, "watch", channel, instants, values, table.path)
+        for instants, table in self.take(name, _GRAVITY + _USER + _ROTATION):
+            total = wrist_acceleration(signals.axes(table, _GRAVITY), signals.axes(table, _USER))
+            for channel, values in ((ACCELERATION, total), (ANGULAR_VELOCITY, signals.axes(table, _ROTATION))):
+                yield signals.motion(self.participant, "watch", channel, instants, values, table.place)
 
     def sensors(self) -> Iterator[Signal]:
         phone = self.options.device or "phone"
-        if acceleration := self.acceleration():
+        for acceleration in self.acceleration():
             yield signals.motion(self.participant, phone, ACCELERATION, *acceleration)
         for name in list(filter(self.has, self.unread)):
             if name in _PLAIN:
-                (instants, table), (channel, device) = self.take(name), _PLAIN[name]
-                values = signals.axes(table, "xyz")
-                yield signals.motion(self.participant, device or phone, channel, instants, values, table.path)
+                channel, device = _PLAIN[name]
+                for instants, table in self.take(name):
+                    values = signals.axes(table, "xyz")
+                    yield signals.motion(self.participant, device or phone, channel, instants, values, table.place)
             elif "wristmotion" in name:
                 yield from self.wrist(name)
             elif name.endswith("location") or has_columns(self.unread[name], ("latitude", "longitude")):
-                instants, table = self.take(name, ("latitude", "longitude"))
-                yield signals.position(self.participant, instants, signals.fixes(table), table.origin)
+                for instants, table in self.take(name, ("latitude", "longitude")):
+                    yield signals.position(self.participant, instants, signals.fixes(table), table.origin)
 
 
 def wrist_acceleration(gravity: NDArray[np.float32], user: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -137,10 +160,12 @@ def gravity_at(wanted: Instants, instants: Instants, values: NDArray[np.float32]
 def _read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
     participant = options.sole_participant(paths[0])
     files = _Export(participant, options, {path.stem.lower(): path for path in paths})
-    found = list(files.sensors())
+    found = set()
+    for signal in files.sensors():
+        found.add(signal.channel)
+        yield signal
     unread = list(files.unread.values()) if found or files.unread else paths
     export.account(found, unread, files.unread.get("accelerometer"), "Record with the sensor Gravity switched on")
-    yield from found
     # The zone that the user gave wins: this recording may be from a journey.
     if (zone := files.metadata.get("recording_timezone")) and not options.zone(participant):
         try:
