@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Self
@@ -29,6 +30,7 @@ _TITLE_LINES = 30
 # No cell is longer than this. The parser reads some dozens of these ahead.
 _BATCH_BYTES = 1 << 21
 _UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
+_WORD = re.compile(r"(?<![\d.])[^\W\d]")
 _OTHER_NAMES = {
     "time": ("timestamp", "datetime", "tracked_at"),
     "latitude": ("lat",),
@@ -52,14 +54,21 @@ class Header:
     @classmethod
     def find(cls, path: Path, wanted: Sequence[str]) -> Self | None:
         """The early line that has most of the wanted columns, since a title may stand above the header."""
-        candidates = [
-            cls._parse(number, line, delimiter)._renamed(wanted)
-            for number, line in enumerate(_first_lines(path), 1)
+        candidates = [one._renamed(wanted) for one in cls._candidates(tuple(_first_lines(path)))]
+        # A title such as "Participant,all" can match as much as the header does, but it is narrower.
+        return max(candidates, key=lambda one: one._rank(wanted), default=None)
+
+    @classmethod
+    @lru_cache(maxsize=8)  # One format after the other asks about the same file.
+    def _candidates(cls, lines: tuple[str, ...]) -> list[Self]:
+        found = [
+            cls._parse(number, line, delimiter)
+            for number, line in enumerate(lines, 1)
             for delimiter in _DELIMITERS
             if line.strip() and (delimiter in line or delimiter == ",")
         ]
-        # A title such as "Participant,all" can match as much as the header does, but it is narrower.
-        return max(candidates, key=lambda one: one._rank(wanted), default=None)
+        # The first line stands for the header if none has a wanted name. A row of numbers and times has none.
+        return [one for one in found if one.line == found[0].line or _WORD.search(lines[one.line - 1])]
 
     @classmethod
     def _parse(cls, number: int, line: str, delimiter: str) -> Self:
@@ -79,6 +88,8 @@ class Header:
             others += [one for one, unit in self.units.items() if f"{one}_{unit.lower()}" == name]
             if len(others) == 1:
                 new[others[0]] = name
+        if not new:
+            return self
         units = {new.get(name, name): unit for name, unit in self.units.items()}
         return replace(self, names=[new.get(name, name) for name in self.names], units=units)
 

@@ -158,8 +158,15 @@ class Writer:
 
     def _annotations(self, change: Change, annotations: list[Annotation], source: str) -> None:
         self._clear(change, sg("Annotation"), annotations)
+        people: dict[str, list[Annotation]] = {}
         for one in annotations:
-            label = one.label
+            people.setdefault(one.participant, []).append(one)
+        intervals = {
+            name: iter(times.intervals(name, [one.start for one in own], [one.end for one in own], "sg:annotationHour"))
+            for name, own in people.items()
+        }
+        for one in annotations:
+            label, interval = one.label, next(intervals[one.participant])
             if isinstance(label, DatasetLabel):
                 change.put(
                     label.iri,
@@ -168,7 +175,6 @@ class Writer:
                 )
                 label = label.iri
             iri = node("annotation", one.participant, local_name(label), one.start, one.end - one.start)
-            (interval,) = times.intervals(one.participant, [one.start], [one.end], "sg:annotationHour")
             change.put(
                 iri,
                 f"a sg:Annotation ; sg:participant {person(one.participant)} ; sg:category {one.category.iri} ; "

@@ -22,6 +22,7 @@ def source(name: str) -> str:
     return (FOLDER / f"{name}.rq").read_text(encoding="utf-8")
 
 
+@cache
 def catalogue(subfolder: str = "") -> dict[str, str]:
     """The name of each query in a folder, and the question that it answers."""
     return {

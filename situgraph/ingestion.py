@@ -24,7 +24,7 @@ from situgraph.mappers.registry import Recording, recordings
 from situgraph.mappers.triples import Writer
 from situgraph.progress import progress
 from situgraph.reading import readings
-from situgraph.whereabouts import unswapped
+from situgraph.whereabouts import Whereabouts
 
 log = logging.getLogger(__name__)
 
@@ -68,12 +68,14 @@ def ingest(
             raise InputError("These files are of several people, so --participant cannot name them. Leave it out.")
         if replacing and len(found) > 1:
             raise InputError("With --replace, each file would undo the one before. Give one file.")
+        whereabouts = Whereabouts(graph, replacing)
         read = stack.enter_context(closing(readings(graph, found, options)))
         for recording, own, records in progress(read, "Ingesting", "file", len(found)):
             mapper = recording.mapper
             name = dataset if dataset is not None else DEFAULT_DATASET if mapper.suffixes else mapper.name
+            checked = whereabouts.unswapped(records, own, recording.files[0])
             try:
-                new = _store(Writer(graph, name, own.timezone, replacing), recording, records, own, divert)
+                new = _store(Writer(graph, name, own.timezone, replacing), recording, checked, own, divert)
             except InputError as error:
                 kept = f" The {counts['files']} files before it are stored." if counts["files"] else ""
                 raise InputError(f"{error}\nNothing of this file was written.{kept}") from None
@@ -132,7 +134,6 @@ def _size(paths: Sequence[Path]) -> int:
 def _store(
     writer: Writer, recording: Recording, records: Iterable[Record], options: Options, divert: Divert | None
 ) -> Counter[str]:
-    records = unswapped(records, writer.graph, options, writer.replace, recording.files[0])
     if divert and not (records := list(divert(records, writer.dataset, options.timezone))):
         return Counter()
     return writer.write(recording, records)

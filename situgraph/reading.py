@@ -1,7 +1,7 @@
 """Having recordings read, here or ahead of time by a cluster's workers."""
 
 import logging
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from itertools import groupby
@@ -12,6 +12,7 @@ from situgraph.extraction import extracted
 from situgraph.kg.errors import InputError, SitugraphError
 from situgraph.kg.overlap import begun
 from situgraph.kg.store import Graph
+from situgraph.kg.terms import person
 from situgraph.mappers.apps.sound import SUFFIXES
 from situgraph.mappers.records import Options, Record
 from situgraph.mappers.registry import Recording, known
@@ -54,7 +55,7 @@ def _listened(recordings: list[Recording], options: Options) -> Iterator[Reading
 
 
 def _from_cluster(graph: Graph, recordings: Sequence[Recording], options: Options) -> Iterator[Reading]:
-    early = _with_zones(graph, options)
+    early = replace(options, zones=_all_zones(graph))
     ahead = cluster.spread(_read_ahead, early, map(_order, recordings))
     unread = 0
     for recording in recordings:
@@ -74,10 +75,34 @@ def _for(recording: Recording, options: Options) -> Options:
     return replace(options, timezone=options.timezone or recording.mapper.timezone)
 
 
+class _Zones(Mapping[str, str]):
+    """The time zones that participants were given. A file asks for a few, and a study may have thousands."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._asked: dict[str, str | None] = {}
+
+    def __getitem__(self, name: str) -> str:
+        if name not in self._asked:
+            (zone,), (assumed,) = self._graph.columns([person(name)], "sg:timeZone", "sg:timeZoneAssumed")
+            self._asked[name] = None if assumed else zone
+        if (zone := self._asked[name]) is None:
+            raise KeyError(name)
+        return str(zone)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_all_zones(self._graph))
+
+    def __len__(self) -> int:
+        return len(_all_zones(self._graph))
+
+
+def _all_zones(graph: Graph) -> dict[str, str]:
+    return {name: zone for name, zone, assumed in graph.rows("internal/participants") if not assumed}
+
+
 def _with_zones(graph: Graph, options: Options) -> Options:
-    return replace(
-        options, zones={name: zone for name, zone, assumed in graph.rows("internal/participants") if not assumed}
-    )
+    return replace(options, zones=_Zones(graph))
 
 
 def _same_zones(now: Options, then: Options, records: list[Record]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 
 import numpy as np
@@ -22,28 +22,39 @@ _TIMES_NEARER = 7
 _SAMPLE = 200
 
 
-def unswapped(
-    records: Iterable[Record], graph: Graph, options: Options, replacing: bool, where: object
-) -> Iterator[Record]:
-    """Pass records on, and refuse at their end if a person's positions make sense only when swapped."""
-    positions: dict[str, list[NDArray[np.float64]]] = {}
-    for record in records:
-        if isinstance(record, Place):
-            positions.setdefault(record.participant, []).append(np.array([[record.latitude, record.longitude]]))
-        elif isinstance(record, Signal) and record.channel == FIXES and len(record.values):
-            sample = record.values[:: len(record.values) // _SAMPLE + 1, :2].copy()
-            positions.setdefault(record.participant, []).append(sample)
-        yield record
-    places = graph.rows("internal/places") if positions and not replacing else []
-    for participant, parts in positions.items():
-        zones = sorted({options.timezone, options.zones.get(participant)} & _cities().keys(), key=str)
-        known = {f"their time zone {zone}": _cities()[str(zone)] for zone in zones} | {
-            f"their place at {latitude}, {longitude}": (float(latitude), float(longitude))
-            for name, _, _, latitude, longitude, _ in places
-            if name == participant
-        }
-        if known:
-            _refuse_swapped(np.concatenate(parts), known, f"{where}: the positions of {participant}")
+class Whereabouts:
+    """For the length of one ingest, since reading everyone's places takes longer than reading a file."""
+
+    def __init__(self, graph: Graph, replacing: bool) -> None:
+        self._graph, self._replacing = graph, replacing
+
+    @cached_property
+    def _places(self) -> dict[str, list[tuple[float, float]]]:
+        places: dict[str, list[tuple[float, float]]] = {}
+        for name, _, _, latitude, longitude, _ in [] if self._replacing else self._graph.rows("internal/places"):
+            places.setdefault(name, []).append((float(latitude), float(longitude)))
+        return places
+
+    def unswapped(self, records: Iterable[Record], options: Options, where: object) -> Iterator[Record]:
+        """Pass records on, and refuse at their end if a person's positions make sense only when swapped."""
+        positions: dict[str, list[NDArray[np.float64]]] = {}
+        places = []
+        for record in records:
+            if isinstance(record, Place):
+                places.append(record)
+                positions.setdefault(record.participant, []).append(np.array([[record.latitude, record.longitude]]))
+            elif isinstance(record, Signal) and record.channel == FIXES and len(record.values):
+                sample = record.values[:: len(record.values) // _SAMPLE + 1, :2].copy()
+                positions.setdefault(record.participant, []).append(sample)
+            yield record
+        for participant, parts in positions.items():
+            zones = sorted({options.timezone, options.zones.get(participant)} & _cities().keys(), key=str)
+            known = {f"their time zone {zone}": _cities()[str(zone)] for zone in zones}
+            known |= {"their place at {}, {}".format(*one): one for one in self._places.get(participant, [])}
+            if known:
+                _refuse_swapped(np.concatenate(parts), known, f"{where}: the positions of {participant}")
+        for one in places:
+            self._places.setdefault(one.participant, []).append((one.latitude, one.longitude))
 
 
 def _refuse_swapped(points: NDArray[np.float64], known: dict[str, tuple[float, float]], whose: str) -> None:

@@ -334,6 +334,13 @@ def test_swapped_coordinates_are_told_by_the_time_zone_or_the_places(study, writ
     assert study.ingest(write("a.csv", GPS + f"{NINE},{point[0]},{point[1]}\n"), participant="p01", timezone=zone)
 
 
+def test_so_are_they_by_places_that_come_in_the_same_ingest(study, write):
+    files = write("a.csv", f"{GPS}{NINE},12.5,41.9\n"), write("map.csv", HOME.format(41.8, 12.4))
+
+    with pytest.raises(InputError, match=r"a\.csv.*their place at 41\.8, 12\.4.*swapped"):
+        study.ingest(*files, participant="p01")
+
+
 def test_a_journey_is_not_taken_for_a_swap(study, write):
     study.ingest(write("participants.csv", "participant,timezone\np01,Europe/Berlin\n"))
     dubai, socotra = (
