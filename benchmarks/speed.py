@@ -6,6 +6,7 @@ DATA holds the folders uci-hapt, motionsense and emodb. The peers come with the 
 It takes about 40 minutes.
 """
 
+import shutil
 import subprocess
 import sys
 import time
@@ -50,10 +51,28 @@ def start(data, store):
 
 
 def speech(data, store):
-    whole = seconds(ours(store, "ingest", data / "emodb"), ours(store, "infer"))
-    alone = seconds([HERE / "speech.py", data / "emodb"])
-    theirs = seconds(peer("emobase", data / "emodb"))
-    print(f"emobase: {theirs:.1f} s; files to emotions: {alone:.1f} s; to stored contexts: {whole:.1f} s")
+    """Medians of five. The ways take turns, so that a slow minute of the machine falls on all."""
+    sound = data / "emodb"
+    program = (
+        "import sys, situgraph\nwith situgraph.Study(sys.argv[1]) as study: study.ingest(sys.argv[2]); study.infer()"
+    )
+    ways = {
+        "emobase": [peer("emobase", sound)],
+        "files to emotions": [[HERE / "speech.py", sound]],
+        "to stored contexts, in one Python program": [["-c", program, store, sound]],
+        "to stored contexts, by two commands": [ours(store, "ingest", sound), ours(store, "infer")],
+    }
+    taken = {name: [] for name in ways}
+    for name in [*ways] * 5:
+        shutil.rmtree(store, ignore_errors=True)
+        taken[name].append(seconds(*ways[name]))
+    for name, own in taken.items():
+        print(f"{name}: {np.median(own):.2f} s, {np.median(taken['emobase']) / np.median(own):.2f} times as fast")
+
+
+def ten_days(data, _):
+    for hours in ("24", "240", "24"):
+        script("person_day", data / "uci-hapt", "--hours", hours, "--without-peer")
 
 
 def evaluation(data, store):
@@ -70,7 +89,8 @@ def evaluation(data, store):
 PARTS = {
     "start": start,
     "day": lambda data, _: script("person_day", data / "uci-hapt"),
-    "ten-days": lambda data, _: script("person_day", data / "uci-hapt", "--hours", "240", "--without-peer"),
+    "ten-days": ten_days,
+    "people": lambda *_: script("people"),
     "interfaces": lambda data, _: script("interfaces", data),
     "speech": speech,
     "evaluation": evaluation,

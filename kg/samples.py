@@ -68,6 +68,9 @@ class Samples:
         return cls(keys[distinct], values[distinct], windows)
 
     def union(self, other: "Samples") -> "Samples":
+        # As when a file is ingested again. Sorting out so many ties would take longer than reading it.
+        if np.array_equal(self.keys, other.keys) and np.array_equal(self.values, other.values):
+            return self
         keys, values = np.concatenate([self.keys, other.keys]), np.concatenate([self.values, other.values])
         return Samples.ordered(keys, values, self.windows) if len(keys) else self
 
