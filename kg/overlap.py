@@ -1,6 +1,6 @@
 """Threads for work in Oxigraph, the SHACL engine and NumPy, which release the interpreter's lock."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -17,6 +17,8 @@ def side_by_side(work: Callable[[S], T], pieces: Iterable[S]) -> list[T]:
 
 def ahead(work: Callable[[S], T], pieces: Iterable[S]) -> Iterator[T]:
     """Like `map`, but a thread works on the next piece while the caller uses a result, or makes the piece after."""
+    if isinstance(pieces, Sized) and len(pieces) < 2:
+        return map(work, pieces)
     return (one.result() for one in begun(work, pieces))
 
 

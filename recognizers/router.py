@@ -78,7 +78,9 @@ class Router:
         """Steps to take together. A few windows cost nearly as much as a few hundred."""
         pools: list[list[Step]] = []
         room = 0
-        for step in sorted(steps, key=lambda one: self.recognizers.index(one.recognizer)):
+        # Sparse data go first: looking for their old decisions means passing over all others of the same hours.
+        order = sorted(self.recognizers, key=lambda one: -one.modality.piece)
+        for step in sorted(steps, key=lambda one: order.index(one.recognizer)):
             length = step.span[1] - step.span[0]
             if not (pools and step.recognizer.pooled and step.recognizer is pools[-1][0].recognizer and length <= room):
                 pools.append([])
@@ -90,7 +92,7 @@ class Router:
     def revisions(self, steps: Iterable[Step]) -> Iterator[Revision]:
         """One for each step."""
         pools = self._pools(steps)
-        for pool, windows in zip(pools, (ahead if len(pools) > 1 else map)(_needed, pools), strict=True):
+        for pool, windows in zip(pools, ahead(_needed, pools), strict=True):
             for step, made in zip(pool, _by_step(pool, _decide(pool, windows)), strict=True):
                 old = decisions.read(step.recognizer.graph, step.participant, step.span, step.recognizer.name)
                 yield Revision(step, old.where(old.start >= step.span[0]), made)

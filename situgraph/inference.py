@@ -28,6 +28,7 @@ from situgraph.recognizers.router import Revision, Router, Step
 # After every second bulk load, the store rewrites its indexes. So the fewer the better, as far as memory allows.
 _DECISIONS_A_CHANGE = 20_000
 _REPLACING = 4
+_PIECE_WITH_MOTION = 2 * DAY
 
 
 @dataclass
@@ -99,8 +100,8 @@ class Inference:
             spans = spans + [(start, end + HOUR) for own in days for start, end in own]
         timeline = Timeline(self.classifier, participant, task.zone, *witnesses)
         # A day of motion has a hundred times the decisions of a day of anything else.
-        is_long = sum(end - start for start, end in spans) > DAY
-        piece = DAY if is_long and MOTION.kind in arrivals.occupied(graph, participant) else PIECE
+        is_long = sum(end - start for start, end in spans) > _PIECE_WITH_MOTION
+        piece = _PIECE_WITH_MOTION if is_long and MOTION.kind in arrivals.occupied(graph, participant) else PIECE
         task.pieces = list(times.pieces((self.labeller.affected(participant, one) for one in spans), piece))
         for span in task.pieces:
             episodes = self.labeller.episodes(participant, span)
