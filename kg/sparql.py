@@ -16,13 +16,13 @@ _SERVICE = re.compile("(s)e(rvice)", re.IGNORECASE)
 _UPDATE = re.compile(r"\b(INSERT|DELETE|LOAD|CLEAR|DROP|CREATE|COPY|MOVE|ADD)\s", re.IGNORECASE)
 
 
-def ask(graph: Graph, sparql: str) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
+def ask(graph: Graph, sparql: str, *, all_graphs: bool = True) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
     """Run a query. Updates, `LOAD` among them, are not part of the query grammar and fail to parse."""
     _refuse_huge(sparql)
     if _SERVICE.search(sparql):
         _refuse_service(sparql)
     try:
-        result: Any = graph.run(sparql, all_graphs=True)
+        result: Any = graph.run(sparql, all_graphs=all_graphs)
     except SyntaxError as error:
         if _UPDATE.search(sparql):
             raise QueryError(

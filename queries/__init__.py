@@ -14,6 +14,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 _PARAMETER = re.compile(r"VALUES\s*(\?\w+|\([\s?\w]+\))\s*\{\s*(?:UNDEF|\(\s*(?:UNDEF\s*)+\))\s*\}", re.IGNORECASE)
+_NAMES_ITS_GRAPHS = "# Run by name, it sees the ontology only through GRAPH"
 _NAME = re.compile(r"\?(\w+)")
 
 
@@ -29,6 +30,11 @@ def catalogue(subfolder: str = "") -> dict[str, str]:
         path.stem: path.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
         for path in sorted((FOLDER / subfolder).glob("*.rq"))
     }
+
+
+def needs_all_graphs(query: object) -> bool:
+    """Any query does but a named one that says otherwise. A user's copy of that may have been extended."""
+    return not (isinstance(query, str) and query in catalogue() and _NAMES_ITS_GRAPHS in source(query))
 
 
 @lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""Having recordings read, here or ahead of time by a cluster's workers."""
+"""Having recordings read, in turn or ahead of time by a thread or a cluster's workers."""
 
 import logging
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
@@ -23,6 +23,8 @@ Reading = tuple[Recording, Options, Iterable[Record]]
 
 # A worker hands a recording back whole, which is about 0.6 times the size of a table of motion.
 _LARGEST_FOR_A_WORKER = 1 << 29
+# Ctrl-C must wait for a thread, and this much sound takes it a second or two.
+_LARGEST_FOR_A_THREAD = 1 << 24
 
 
 def readings(graph: Graph, recordings: Sequence[Recording], options: Options) -> Generator[Reading, None, None]:
@@ -30,8 +32,8 @@ def readings(graph: Graph, recordings: Sequence[Recording], options: Options) ->
     if cluster.is_used():
         yield from _from_cluster(graph, recordings, options)
         return
-    for is_sound, group in groupby(recordings, _is_sound):
-        if is_sound:
+    for is_clip, group in groupby(recordings, _is_clip):
+        if is_clip and not options.speech_encoder:
             yield from _listened(list(group), _with_zones(graph, options))
             continue
         for recording in group:
@@ -39,8 +41,10 @@ def readings(graph: Graph, recordings: Sequence[Recording], options: Options) ->
             yield recording, own, _read(recording, own)
 
 
-def _is_sound(recording: Recording) -> bool:
-    return recording.files[0].suffix.lower() in SUFFIXES
+def _is_clip(recording: Recording) -> bool:
+    return all(
+        one.suffix.lower() in SUFFIXES and one.stat().st_size <= _LARGEST_FOR_A_THREAD for one in recording.files
+    )
 
 
 def _listened(recordings: list[Recording], options: Options) -> Iterator[Reading]:

@@ -138,7 +138,8 @@ def test_sitting_bouts_come_longest_first(diary):
 def test_a_subclass_counts_with_its_parent(copy):
     copy.graph.store.update(
         f"PREFIX sg: {sg('')} PREFIX rdfs: <http://www.w3.org/2000/01/rdf-schema#> INSERT DATA {{ "
-        'sg:Typing a sg:Label ; rdfs:label "Typing" ; sg:category sg:Activity ; rdfs:subClassOf sg:Sitting }'
+        'GRAPH <urn:vocabulary> { sg:Typing a sg:Label ; rdfs:label "Typing" ; sg:category sg:Activity } '
+        "GRAPH <urn:module> { sg:Typing rdfs:subClassOf sg:Sitting } }"
     )
     facts = (
         f"a sg:Activity, sg:Sitting, sg:Typing ; sg:label sg:Sitting ; sg:isContextOf {person('ana')} ; "
@@ -213,6 +214,16 @@ def test_days_follow_a_new_zone_and_new_data(copy):
 def test_a_malformed_parameter_is_refused(diary, wrong):
     with pytest.raises(SitugraphError, match="cannot be"):
         diary.query("coverage", **wrong)
+
+
+@pytest.mark.parametrize("name", [name for name in queries.catalogue() if not queries.needs_all_graphs(name)])
+def test_a_query_that_names_its_graphs_misses_nothing(copy, name):
+    answer = {"participant": "ana", "time": ["2024-04-02T12:00:00Z"], "instrument": "phq4", "score": 3}
+    copy.ingest(pd.DataFrame(answer))
+
+    by_name, as_a_file = copy.query(name), copy.query(queries.FOLDER / f"{name}.rq")
+
+    assert len(by_name) and by_name.equals(as_a_file)
 
 
 def test_any_parameter_can_be_given_on_the_command_line(cli, diary):

@@ -2,14 +2,15 @@
 
 import pandas as pd
 
-from situgraph import results
+from situgraph import queries, results
 from situgraph.kg.store import Graph
 
 RECOGNIZER = "behaviour: "  # What a benchmark's runs have for a recognizer, followed by the target.
 
 
 def answer(graph: Graph, name: str, **parameters: str) -> pd.DataFrame:
-    return results.frame(graph.run(results.sparql_of(name, parameters), all_graphs=True), local_times=True)
+    solutions = graph.run(results.sparql_of(name, parameters), all_graphs=queries.needs_all_graphs(name))
+    return results.frame(solutions, local_times=True)
 
 
 def benchmark_scores(graph: Graph) -> pd.DataFrame:

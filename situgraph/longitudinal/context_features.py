@@ -3,11 +3,13 @@
 What was not observed is missing, and never zero. No feature of a day rests on a later day's contexts.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from situgraph import queries, results
 from situgraph.kg import times
 from situgraph.kg.errors import StoreError
 from situgraph.kg.ontology import Ontology
@@ -26,17 +28,25 @@ def context_features(graph: Graph, participants: Sequence[str]) -> pd.DataFrame:
     if wanted.intersection(graph.values(graph.subjects("rdf:type", "sg:Arrival"), "sg:participant")):
         raise StoreError("Some recordings have not been turned into contexts yet. Run infer first.")
     labels = [(category.name, local_name(label)) for label, category in Ontology(graph).categories.items()]
-    frames = {
-        number: _of_person(graph, name, labels)
-        for number, name in enumerate(participants)
-        if graph.is_linked("sg:dayOf", person(name))
-    }
+    observed = {number: name for number, name in enumerate(participants) if graph.is_linked("sg:dayOf", person(name))}
+    # These two go through everyone's places or stays, whoever is asked for.
+    names = [text(name) for name in observed.values()]
+    sparql = queries.bind(queries.source("location-entropy"), {"participant": names})
+    places = _by_person(results.frame(graph.run(sparql, all_graphs=True), local_times=True))
+    stays = _by_person(graph.select("internal/day-stays", participant=names))
+    frames = {number: _of_person(graph, name, labels, places[name], stays[name]) for number, name in observed.items()}
     if not (frames := {number: frame for number, frame in frames.items() if len(frame)}):
         return pd.DataFrame(index=pd.MultiIndex.from_arrays([pd.Index([], dtype="int64")] * 2))
     return pd.concat(frames).dropna(axis=1, how="all").astype(np.float32)
 
 
-def _of_person(graph: Graph, name: str, labels: list[tuple[str, str]]) -> pd.DataFrame:
+def _by_person(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return defaultdict(lambda: rows[:0], iter(rows.groupby("participant")))
+
+
+def _of_person(
+    graph: Graph, name: str, labels: list[tuple[str, str]], places: pd.DataFrame, stays: pd.DataFrame
+) -> pd.DataFrame:
     def by_day(query: str) -> pd.DataFrame:
         rows = answer(graph, query, participant=name)
         return rows.set_axis(_days(rows.date))
@@ -44,7 +54,7 @@ def _of_person(graph: Graph, name: str, labels: list[tuple[str, str]]) -> pd.Dat
     hours = by_day("hours").astype({"hours": float})
     spent = hours[hours.label != "Unobserved"].set_index(["category", "label"], append=True).hours.unstack([1, 2])
     spent = spent.reindex(hours.index.unique())
-    places = by_day("location-entropy")[["places", "hours", "entropy", "normalized_entropy"]].astype(float)
+    places = places.set_axis(_days(places.date))[["places", "hours", "entropy", "normalized_entropy"]].astype(float)
     places = places.reindex(spent.index)
     seen = {category: spent[category].sum(axis=1) > 0 for category in spent.columns.unique(0)}
     # An unnamed place gives no context, but shows that the person was somewhere else than at home.
@@ -61,7 +71,7 @@ def _of_person(graph: Graph, name: str, labels: list[tuple[str, str]]) -> pd.Dat
         "places_entropy": places.entropy,
         "places_normalized_entropy": places.normalized_entropy,
     }
-    frame = pd.DataFrame(columns, spent.index).join([_sleep(graph, name), _mobility(graph, name)])
+    frame = pd.DataFrame(columns, spent.index).join([_sleep(graph, name), _mobility(stays)])
     covered = by_day("coverage").observed_hours.astype(float)
     return frame[np.fmax(covered.reindex(frame.index), places.hours) >= FEWEST_HOURS]
 
@@ -77,9 +87,8 @@ def _sleep(graph: Graph, name: str) -> pd.DataFrame:
     return frame[~frame.index.duplicated(keep="last")]
 
 
-def _mobility(graph: Graph, name: str) -> pd.DataFrame:
+def _mobility(stays: pd.DataFrame) -> pd.DataFrame:
     """The way from stay to stay, and the radius of gyration. One journey would outweigh a term, hence logarithms."""
-    stays = graph.select("internal/day-stays", participant=text(name))
     points, found = stays[["latitude", "longitude"]].to_numpy(float), {}
     weights = (stays.end - stays.start).to_numpy() / times.HOUR
     for day, rows in stays.groupby(_days(stays.date)).indices.items():

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar, cast
 
 import pyoxigraph as ox
 
-from situgraph import results
+from situgraph import queries, results
 from situgraph.kg import exchange, ontology, sparql
 from situgraph.kg.errors import InputError, StoreError, StoreInUseError
 from situgraph.kg.store import Graph, is_server
@@ -67,7 +67,9 @@ class OpenStudy:
         self.graph.refresh()
         if cut := self._cut_short():
             log.warning("%s Until then, answers may lack a part of it.", cut)
-        result = sparql.ask(self.graph, results.sparql_of(query, parameters))
+        result = sparql.ask(
+            self.graph, results.sparql_of(query, parameters), all_graphs=queries.needs_all_graphs(query)
+        )
         if isinstance(result, ox.QuerySolutions):
             return results.frame(result, local_times=local_times)
         return exchange.as_rdflib(result) if isinstance(result, ox.QueryTriples) else bool(result)
