@@ -85,7 +85,8 @@ class Graph:
         is the one step that switches. After a kill the store is the old or the new one, and opening it deletes the
         other. Nothing else may write meanwhile. `check` sees the new graph first, and may refuse it by raising.
         """
-        assert self.can_rebuild
+        if not self.can_rebuild:
+            raise StoreError("Only the service or the server's operator who holds the files can rewrite them.")
         fresh = Graph()
         if self.folder is None:
             fresh.store.extend(quads)

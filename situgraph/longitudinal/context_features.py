@@ -29,6 +29,9 @@ def context_features(graph: Graph, participants: Sequence[str]) -> pd.DataFrame:
         raise StoreError("Some recordings have not been turned into contexts yet. Run infer first.")
     labels = [(category.name, local_name(label)) for label, category in Ontology(graph).categories.items()]
     observed = {number: name for number, name in enumerate(participants) if graph.is_linked("sg:dayOf", person(name))}
+    nothing = pd.DataFrame(index=pd.MultiIndex.from_arrays([pd.Index([], dtype="int64")] * 2))
+    if not observed:
+        return nothing
     # These two go through everyone's places or stays, whoever is asked for.
     names = [text(name) for name in observed.values()]
     sparql = queries.bind(queries.source("location-entropy"), {"participant": names})
@@ -36,7 +39,7 @@ def context_features(graph: Graph, participants: Sequence[str]) -> pd.DataFrame:
     stays = _by_person(graph.select("internal/day-stays", participant=names))
     frames = {number: _of_person(graph, name, labels, places[name], stays[name]) for number, name in observed.items()}
     if not (frames := {number: frame for number, frame in frames.items() if len(frame)}):
-        return pd.DataFrame(index=pd.MultiIndex.from_arrays([pd.Index([], dtype="int64")] * 2))
+        return nothing
     return pd.concat(frames).dropna(axis=1, how="all").astype(np.float32)
 
 
